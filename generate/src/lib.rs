@@ -1,0 +1,1 @@
+//! Valid LLVM programs from arbitrary bytes.

@@ -1,0 +1,1 @@
+//! Campaigns, triage and the findings store.

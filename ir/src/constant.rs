@@ -1,0 +1,65 @@
+//! Constants, interned so that equal constants have equal handles.
+
+use std::ops::Index;
+
+use cranelift_entity::{EntityRef, entity_impl};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use crate::{Flags, GlobalId, Name, Op, TypeId};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ConstId(u32);
+entity_impl!(ConstId, "const");
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    pub ty: TypeId,
+    pub kind: ConstKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ConstKind {
+    /// A scalar integer of at most 128 bits, zero-extended.
+    Int(u128),
+    /// The bits of a scalar float in its own format: 32 of them for a `float`.
+    Float(u128),
+    /// `null`, or `zeroinitializer` of a vector or aggregate.
+    Zero,
+    Undef,
+    Poison,
+    /// The elements of a vector, array or struct.
+    Aggregate(Vec<ConstId>),
+    Splat(ConstId),
+    /// `c"..."`.
+    Bytes(Box<[u8]>),
+    Global(GlobalId),
+    Expr(Box<ConstExpr>),
+    /// A constant that is kept but not understood, as it is spelled: inline assembly,
+    /// `blockaddress`, an integer of more than 128 bits.
+    Opaque(Name),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ConstExpr {
+    pub op: Op,
+    pub flags: Flags,
+    pub operands: Vec<ConstId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Constants(IndexSet<Constant, FxBuildHasher>);
+
+impl Constants {
+    pub fn intern(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
+        ConstId::new(self.0.insert_full(Constant { ty, kind }).0)
+    }
+}
+
+impl Index<ConstId> for Constants {
+    type Output = Constant;
+
+    fn index(&self, id: ConstId) -> &Constant {
+        &self.0[id.index()]
+    }
+}

@@ -1,0 +1,4 @@
+//! The data layout: sizes, alignments and field offsets.
+
+#[derive(Clone, Debug, Default)]
+pub struct DataLayout;

@@ -1,0 +1,25 @@
+//! LLVM IR: types, data layout, parser, printer and type checker.
+//!
+//! A [`Module`] owns its types, constants, globals and metadata, and hands out 32-bit handles to
+//! them. Handles mean nothing in another module.
+
+mod attrs;
+mod constant;
+mod function;
+mod inst;
+mod layout;
+mod metadata;
+mod module;
+mod types;
+
+pub use attrs::*;
+pub use constant::*;
+pub use function::*;
+pub use inst::*;
+pub use layout::*;
+pub use metadata::*;
+pub use module::*;
+pub use types::*;
+
+/// An identifier, without its sigil, quotes or escapes.
+pub type Name = compact_str::CompactString;

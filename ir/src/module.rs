@@ -1,0 +1,157 @@
+//! Modules and their globals.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Attachments, ConstId, ConstKind, Constants, DataLayout, Function, MdId, MdNode, Name, TypeId,
+    Types, Value,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "global");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Linkage {
+    #[default]
+    External,
+    Private,
+    Internal,
+    AvailableExternally,
+    LinkOnce,
+    LinkOnceOdr,
+    Weak,
+    WeakOdr,
+    Common,
+    Appending,
+    ExternWeak,
+}
+
+impl Linkage {
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Private | Self::Internal)
+    }
+
+    /// Whether the linker may put a different definition in this one's place.
+    pub fn is_interposable(self) -> bool {
+        matches!(self, Self::LinkOnce | Self::Weak | Self::Common | Self::ExternWeak)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Global {
+    /// An unnamed global has its number as its name.
+    pub name: Name,
+    pub linkage: Linkage,
+    /// `unnamed_addr` or `local_unnamed_addr`: the address is not significant in this module.
+    pub unnamed_addr: Option<UnnamedAddr>,
+    pub align: Option<u64>,
+    pub metadata: Attachments,
+    pub kind: GlobalKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnnamedAddr {
+    Local,
+    Global,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GlobalKind {
+    Function(Box<Function>),
+    Variable(Variable),
+    Alias { ty: TypeId, target: ConstId },
+    IFunc { ty: TypeId, resolver: ConstId },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub ty: TypeId,
+    pub constant: bool,
+    pub initializer: Option<ConstId>,
+}
+
+impl Global {
+    pub fn new(name: impl Into<Name>, kind: GlobalKind) -> Self {
+        Self {
+            name: name.into(),
+            linkage: Linkage::External,
+            unnamed_addr: None,
+            align: None,
+            metadata: Attachments::default(),
+            kind,
+        }
+    }
+
+    pub fn function(&self) -> Option<&Function> {
+        match &self.kind {
+            GlobalKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub triple: Option<String>,
+    pub layout: DataLayout,
+    pub types: Types,
+    pub constants: Constants,
+    /// Add to this through [`Module::add_global`], which indexes the name.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub metadata: PrimaryMap<MdId, MdNode>,
+    pub named_metadata: Vec<(Name, Vec<MdId>)>,
+    by_name: FxHashMap<Name, GlobalId>,
+}
+
+impl Module {
+    pub fn add_global(&mut self, global: Global) -> GlobalId {
+        self.by_name.insert(global.name.clone(), self.globals.next_key());
+        self.globals.push(global)
+    }
+
+    pub fn find(&self, name: &str) -> Option<GlobalId> {
+        self.by_name.get(name).copied()
+    }
+
+    /// The functions that have a body.
+    pub fn definitions(&self) -> impl Iterator<Item = (GlobalId, &Function)> {
+        self.globals.iter().filter_map(|(id, global)| {
+            Some((id, global.function().filter(|f| !f.is_declaration())?))
+        })
+    }
+
+    /// The type of an operand of `function`; metadata has none.
+    pub fn type_of(&self, function: &Function, value: Value) -> Option<TypeId> {
+        match value {
+            Value::Param(index) => Some(function.params[index as usize].ty),
+            Value::Inst(inst) => Some(function.insts[inst].ty),
+            Value::Const(constant) => Some(self.constants[constant].ty),
+            Value::Metadata(_) => None,
+        }
+    }
+
+    /// The global that `value` is the address of.
+    pub fn as_global(&self, value: Value) -> Option<GlobalId> {
+        match self.as_constant(value)? {
+            ConstKind::Global(global) => Some(*global),
+            _ => None,
+        }
+    }
+
+    /// The bits of a scalar integer constant.
+    pub fn as_int(&self, value: Value) -> Option<u128> {
+        match self.as_constant(value)? {
+            ConstKind::Int(bits) => Some(*bits),
+            _ => None,
+        }
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<&ConstKind> {
+        match value {
+            Value::Const(constant) => Some(&self.constants[constant].kind),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! A UB-aware interpreter for LLVM IR.

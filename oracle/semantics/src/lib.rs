@@ -1,0 +1,1 @@
+//! What each LLVM operation computes, over any value domain.

@@ -1,0 +1,1 @@
+//! The compilers under test, text in and text out.
