@@ -56,6 +56,12 @@ impl Constants {
     }
 }
 
+impl PartialEq for Constants {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_slice() == other.0.as_slice()
+    }
+}
+
 impl Index<ConstId> for Constants {
     type Output = Constant;
 

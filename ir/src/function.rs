@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{AttrList, Inst, InstId, Name, TypeId};
+use crate::{AttrList, ConstId, Inst, InstId, Name, TypeId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BlockId(u32);
@@ -28,6 +28,9 @@ pub struct Function {
     pub variadic: bool,
     pub attrs: AttrList,
     pub calling_convention: Option<Name>,
+    pub garbage_collector: Option<Name>,
+    /// The `prefix`, `prologue` and `personality` constants, each with its keyword.
+    pub hooks: Vec<(Name, ConstId)>,
     /// The blocks in their printed order, the entry first. Empty in a declaration.
     pub order: Vec<BlockId>,
     pub blocks: PrimaryMap<BlockId, Block>,
@@ -43,6 +46,8 @@ impl Function {
             variadic: false,
             attrs: AttrList::default(),
             calling_convention: None,
+            garbage_collector: None,
+            hooks: Vec::new(),
             order: Vec::new(),
             blocks: PrimaryMap::new(),
             insts: PrimaryMap::new(),

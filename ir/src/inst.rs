@@ -4,7 +4,7 @@ use bitflags::bitflags;
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
 
-use crate::{Attachments, AttrList, BlockId, ConstId, MdId, Name, TypeId};
+use crate::{Attachments, AttrList, BlockId, ConstId, DebugRecord, MdId, Name, TypeId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InstId(u32);
@@ -30,6 +30,8 @@ pub struct Inst {
     /// Unnamed values are numbered when printed.
     pub name: Option<Name>,
     pub metadata: Attachments,
+    /// The `#dbg_` records that stand before it.
+    pub debug_records: Vec<DebugRecord>,
     /// The line that it was parsed from, or zero.
     pub line: u32,
 }
@@ -43,6 +45,7 @@ impl Inst {
             operands: operands.into_iter().collect(),
             name: None,
             metadata: Attachments::default(),
+            debug_records: Vec::new(),
             line: 0,
         }
     }
@@ -141,6 +144,15 @@ impl Op {
             _ => &[],
         }
     }
+
+    pub fn is_terminator(&self) -> bool {
+        match self {
+            Self::Ret | Self::Br(_) | Self::CondBr(_) | Self::Switch(_) | Self::Unreachable => true,
+            Self::Call(call) => call.invoke.is_some(),
+            Self::Opaque(opaque) => opaque.is_terminator(),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -195,6 +207,28 @@ impl Call {
 pub struct OpaqueInst {
     pub opcode: Name,
     pub successors: Vec<BlockId>,
+    /// What follows the opcode.
+    pub pieces: Vec<OpaquePiece>,
+}
+
+impl OpaqueInst {
+    pub fn is_terminator(&self) -> bool {
+        !matches!(&*self.opcode, "alloca" | "va_arg" | "landingpad" | "catchpad" | "cleanuppad")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum OpaquePiece {
+    Text(Name),
+    Type(TypeId),
+    /// The next operand, with its type.
+    Operand,
+    /// The next operand, a token, without its type.
+    Pad,
+    /// The next successor.
+    Successor,
+    /// All the operands, as those of a call.
+    Call(Call),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

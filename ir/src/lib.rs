@@ -5,21 +5,29 @@
 
 mod attrs;
 mod constant;
+mod copy;
 mod function;
 mod inst;
 mod layout;
 mod metadata;
 mod module;
+mod print;
+mod spelling;
 mod types;
 
 pub use attrs::*;
 pub use constant::*;
+pub use copy::same_structure;
 pub use function::*;
 pub use inst::*;
 pub use layout::*;
 pub use metadata::*;
 pub use module::*;
+pub use print::*;
 pub use types::*;
+
+/// How deep types, constants and metadata may nest inside one another.
+pub const MAX_NESTING: usize = 256;
 
 /// An identifier, without its sigil, quotes or escapes.
 pub type Name = compact_str::CompactString;

@@ -4,8 +4,8 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Attachments, ConstId, ConstKind, Constants, DataLayout, Function, MdId, MdNode, Name, TypeId,
-    Types, Value,
+    Attachments, Attrs, ConstId, ConstKind, Constants, DataLayout, Function, MdId, MdNode, Name,
+    TypeId, Types, Value,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,6 +49,18 @@ pub struct Global {
     pub align: Option<u64>,
     pub metadata: Attachments,
     pub kind: GlobalKind,
+    /// Preemption, visibility, DLL storage and thread-locality, as they are spelled.
+    pub qualifiers: Vec<Name>,
+    pub address_space: u32,
+    pub externally_initialized: bool,
+    /// `section "name"`, `partition "name"`, `no_sanitize_address` and the like, as spelled.
+    pub properties: Vec<Name>,
+    /// A key of [`Module::comdats`].
+    pub comdat: Option<Name>,
+    /// Those of a variable. A function has its own.
+    pub variable_attrs: Attrs,
+    /// An intrinsic that is called without a declaration. It has the signature of its first call.
+    pub undeclared: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +93,13 @@ impl Global {
             align: None,
             metadata: Attachments::default(),
             kind,
+            qualifiers: Vec::new(),
+            address_space: 0,
+            externally_initialized: false,
+            properties: Vec::new(),
+            comdat: None,
+            variable_attrs: Attrs::default(),
+            undeclared: false,
         }
     }
 
@@ -92,8 +111,14 @@ impl Global {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+/// `==` compares handles too; [`same_structure`](crate::same_structure) does not.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
+    pub source_filename: Option<Name>,
+    /// The lines of `module asm`.
+    pub assembly: Vec<Name>,
+    /// The selection kind of each comdat.
+    pub comdats: FxHashMap<Name, Name>,
     pub triple: Option<String>,
     pub layout: DataLayout,
     pub types: Types,

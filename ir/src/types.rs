@@ -12,6 +12,11 @@ use crate::Name;
 pub struct TypeId(u32);
 entity_impl!(TypeId, "type");
 
+impl TypeId {
+    /// The same in every module.
+    pub const VOID: Self = Self(0);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatKind {
     Half,
@@ -77,11 +82,19 @@ pub enum Type {
     Target(Name),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Types {
     interned: IndexSet<Type, FxBuildHasher>,
     /// Identified structs in order of definition; `None` is `opaque`.
     named: IndexMap<TypeId, Option<StructBody>, FxBuildHasher>,
+}
+
+impl Default for Types {
+    fn default() -> Self {
+        let mut interned = IndexSet::with_capacity_and_hasher(28, FxBuildHasher);
+        interned.insert(Type::Void);
+        Self { interned, named: IndexMap::default() }
+    }
 }
 
 impl Types {
@@ -90,7 +103,7 @@ impl Types {
     }
 
     pub fn void(&mut self) -> TypeId {
-        self.intern(Type::Void)
+        TypeId::VOID
     }
 
     pub fn int(&mut self, bits: u32) -> TypeId {
@@ -132,8 +145,27 @@ impl Types {
         }
     }
 
+    /// The identified structs in order of definition; `None` is `opaque`.
+    pub fn named_structs(&self) -> impl Iterator<Item = (TypeId, Option<&StructBody>)> {
+        self.named.iter().map(|(&ty, body)| (ty, body.as_ref()))
+    }
+
+    /// The type of a field of a struct, or of an element of an array.
+    pub fn member(&self, aggregate: TypeId, index: u64) -> Option<TypeId> {
+        match self[aggregate] {
+            Type::Array { element, len } => (index < len).then_some(element),
+            _ => self.struct_body(aggregate)?.fields.get(usize::try_from(index).ok()?).copied(),
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (TypeId, &Type)> {
         self.interned.iter().enumerate().map(|(index, ty)| (TypeId::new(index), ty))
+    }
+}
+
+impl PartialEq for Types {
+    fn eq(&self, other: &Self) -> bool {
+        self.interned.as_slice() == other.interned.as_slice() && self.named == other.named
     }
 }
 
