@@ -1,0 +1,84 @@
+//! The mechanisms that a program may use. Each program enables a random few (swarm testing), so
+//! that one that fails often does not hide the others.
+
+use strum::{IntoStaticStr, VariantArray};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Feature {
+    Floats,
+    HalfFloats,
+    OddWidths,
+    VectorLanes,
+    OddLaneCounts,
+    ManyLanes,
+
+    Narrowing,
+    MixedExtensions,
+    Casts,
+    Compares,
+    MinMax,
+    Intrinsics,
+    Divisions,
+    Freeze,
+    PoisonFlags,
+    FastMath,
+    EdgeConstants,
+
+    AlternateOpcodes,
+    NoOpLanes,
+    CopiedLanes,
+    SwappedOperands,
+    ConstantLanes,
+    PoisonLanes,
+    StrayLanes,
+    SplitBundles,
+    RepeatedScalars,
+    PermutedScalars,
+    SharedScalars,
+
+    Arguments,
+    Extracts,
+    Globals,
+    Strides,
+    RuntimeStrides,
+    Gathers,
+    Structs,
+    InPlace,
+    Interleaving,
+    ParameterAttributes,
+
+    Reductions,
+    BoolTrees,
+    InsertElements,
+    UndefBases,
+    InsertValues,
+    ExternalUses,
+    SeveralTrees,
+
+    Phis,
+    DuplicateEdges,
+    DeadBlocks,
+    Loops,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct FeatureSet(u128);
+
+impl FeatureSet {
+    pub fn insert(&mut self, feature: Feature) {
+        self.0 |= 1 << feature as u32;
+    }
+
+    pub fn contains(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 == 1
+    }
+
+    pub fn names(self) -> Vec<&'static str> {
+        Feature::VARIANTS
+            .iter()
+            .filter(|&&feature| self.contains(feature))
+            .map(Into::into)
+            .collect()
+    }
+}
