@@ -1,1 +1,78 @@
 //! The compilers under test, text in and text out.
+//!
+//! [`Llvm::find`] locates an `opt` or a libLLVM, and a [`Runner`] runs it. LLVM always runs in a
+//! child process, so whatever it does costs one case.
+
+mod batch;
+mod capi;
+mod child;
+mod crash;
+mod flags;
+mod frame;
+mod library;
+mod locate;
+mod opt;
+mod run_line;
+mod runner;
+mod sys;
+mod worker;
+
+use std::path::PathBuf;
+
+pub use child::Limits;
+pub use crash::{Crash, CrashKind};
+pub use flags::Flags;
+pub use locate::{Llvm, Route, Version};
+pub use run_line::{RunLineError, run_lines};
+pub use runner::Runner;
+pub use sys::own_cpu_time;
+
+/// What LLVM made of one module.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// What it printed, which a faulty compiler may have garbled.
+    Output(String),
+    /// It could not parse the input, or the input did not verify. Holds LLVM's message, in which
+    /// the input is called `<stdin>`.
+    Rejected(String),
+    Crash(Crash),
+}
+
+/// A failure that is not about any one module.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}; `lanehunt doctor` lists the LLVMs here and how to get others")]
+    NotFound(String),
+    #[error("cannot run {}: {reason}", path.display())]
+    Start { path: PathBuf, reason: String },
+    #[error("{0}")]
+    Flags(String),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Whether `input` is bitcode, bare or in Apple's wrapper.
+pub fn is_bitcode(input: &[u8]) -> bool {
+    input.starts_with(b"BC\xC0\xDE") || input.starts_with(b"\xDE\xC0\x17\x0B")
+}
+
+/// Without its target a vectorizer does nothing, so carrying on as `opt` does would check nothing.
+fn no_target(triple: &str) -> String {
+    format!("this LLVM has no target for '{triple}'")
+}
+
+/// The complaint in a tool's standard error, without the tool's name or its advice to try `--help`.
+fn complaint(errors: &str) -> &str {
+    let line = errors.lines().find(|line| !line.trim().is_empty()).unwrap_or("it gave no reason");
+    let line = line
+        .split_once(": ")
+        .filter(|(tool, _)| !tool.contains(' '))
+        .map_or(line, |(_, rest)| rest);
+    line.split_once(".  Try: ").map_or(line, |(complaint, _)| complaint)
+}
+
+/// Whether `word` is `opt` or `opt-N`, or a path to one.
+fn is_opt(word: &str) -> bool {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name == "opt" || name.strip_prefix("opt-").is_some_and(|n| n.parse::<u32>().is_ok())
+}

@@ -1,0 +1,125 @@
+//! One thread's use of an LLVM, whichever way it is reached.
+
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use crate::library::Worker;
+use crate::opt::Opt;
+use crate::{Crash, CrashKind, Error, Flags, Limits, Llvm, Outcome, Route};
+
+/// Past this many sets of flags, the worker that has been idle longest makes room.
+const MOST_WORKERS: usize = 16;
+
+/// What both routes are given and what they report.
+pub(crate) struct Ledger {
+    pub limits: Limits,
+    pub cpu: Duration,
+    pub warnings: String,
+}
+
+/// Runs modules through an LLVM. Its child processes end with it.
+pub struct Runner {
+    llvm: Llvm,
+    ledger: Ledger,
+    /// The most recently used is last.
+    workers: Vec<Worker>,
+    /// Children die with the thread that started them, so a runner stays on its thread.
+    not_send: PhantomData<*const ()>,
+}
+
+impl Runner {
+    pub fn new(llvm: &Llvm, limits: Limits) -> Self {
+        let ledger = Ledger { limits, cpu: Duration::ZERO, warnings: String::new() };
+        Self { llvm: llvm.clone(), ledger, workers: Vec::new(), not_send: PhantomData }
+    }
+
+    /// Does what `opt FLAGS -S` does to `input`, which is text or bitcode.
+    pub fn run(&mut self, flags: &Flags, input: &[u8]) -> Result<Outcome, Error> {
+        match self.llvm.route {
+            Route::Opt => self.opt(flags).run(input),
+            Route::Library => {
+                let mut outcomes = Vec::new();
+                self.run_in_worker(flags, &[input], &mut outcomes)?;
+                Ok(outcomes.remove(0))
+            }
+        }
+    }
+
+    /// Parses, verifies and prints `input`, with no pass.
+    pub fn read(&mut self, input: &[u8]) -> Result<Outcome, Error> {
+        Ok(match self.run(&Flags::default(), input)? {
+            // The readers report some bad input as a fatal error.
+            Outcome::Crash(Crash {
+                kind: CrashKind::InvalidOutput | CrashKind::FatalError,
+                log,
+                ..
+            }) => Outcome::Rejected(log.split("\nPLEASE submit").next().unwrap_or(&log).to_owned()),
+            outcome => outcome,
+        })
+    }
+
+    /// [`Runner::run`] on each of many small programs, but faster. After an interrupt, those that
+    /// had not finished have no outcome.
+    pub fn run_all(
+        &mut self,
+        flags: &Flags,
+        texts: &[&str],
+    ) -> Result<Vec<Option<Outcome>>, Error> {
+        let mut outcomes = vec![None; texts.len()];
+        let result = match self.llvm.route {
+            Route::Opt => self.opt(flags).run_all(texts, &mut outcomes),
+            Route::Library => {
+                let inputs: Vec<&[u8]> = texts.iter().map(|text| text.as_bytes()).collect();
+                let mut finished = Vec::new();
+                let result = self.run_in_worker(flags, &inputs, &mut finished);
+                outcomes.splice(..finished.len(), finished.into_iter().map(Some));
+                result
+            }
+        };
+        match result {
+            Ok(()) | Err(Error::Interrupted) => Ok(outcomes),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.ledger.limits.interrupt.load(Ordering::Relaxed)
+    }
+
+    /// The CPU time that LLVM has taken since the last call: to parse, verify, transform and print,
+    /// and for an `opt` to start.
+    pub fn take_cpu_time(&mut self) -> Duration {
+        std::mem::take(&mut self.ledger.cpu)
+    }
+
+    /// What LLVM wrote to standard error in its last successful run.
+    pub fn take_warnings(&mut self) -> String {
+        std::mem::take(&mut self.ledger.warnings)
+    }
+
+    fn opt<'a>(&'a mut self, flags: &'a Flags) -> Opt<'a> {
+        Opt { path: &self.llvm.path, flags, ledger: &mut self.ledger }
+    }
+
+    fn run_in_worker(
+        &mut self,
+        flags: &Flags,
+        inputs: &[&[u8]],
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<(), Error> {
+        while outcomes.len() < inputs.len() {
+            let worker = match self.workers.iter().position(|worker| worker.flags == *flags) {
+                Some(position) => self.workers.remove(position),
+                None => Worker::start(&self.llvm.path, flags)?,
+            };
+            self.workers.extend(worker.run(
+                &inputs[outcomes.len()..],
+                &mut self.ledger,
+                outcomes,
+            )?);
+        }
+        self.workers.drain(..self.workers.len().saturating_sub(MOST_WORKERS));
+        Ok(())
+    }
+}
