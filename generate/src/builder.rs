@@ -148,6 +148,26 @@ impl Builder {
         self.push(Op::Select, self.type_of(then), Flags::empty(), &[condition, then, otherwise])
     }
 
+    /// A `shufflevector`. A missing operand or mask element is poison.
+    pub fn shuffle(
+        &mut self,
+        ty: Ty,
+        first: Value,
+        second: Option<Value>,
+        mask: impl IntoIterator<Item = Option<usize>>,
+    ) -> Value {
+        let element = |index: Option<usize>| match index {
+            Some(index) => self.element(Ty::I32, index as u128),
+            None => self.constant(Ty::I32, ConstKind::Poison),
+        };
+        let mask = ConstKind::Aggregate(mask.into_iter().map(element).collect());
+        let mask = Value::Const(self.constant(ty.of_int(32), mask));
+        let second = second.unwrap_or_else(|| {
+            Value::Const(self.module.constants.intern(self.type_of(first), ConstKind::Poison))
+        });
+        self.emit(Op::ShuffleVector, ty, Flags::empty(), &[first, second, mask])
+    }
+
     /// Converts the number in `value` to another type.
     pub fn convert(&mut self, value: Value, from: Ty, to: Ty, signed: bool, flags: Flags) -> Value {
         if from == to {

@@ -32,6 +32,7 @@ pub enum Feature {
     ConstantLanes,
     PoisonLanes,
     StrayLanes,
+    ChainedLanes,
     SplitBundles,
     RepeatedScalars,
     PermutedScalars,
@@ -39,6 +40,7 @@ pub enum Feature {
 
     Arguments,
     Extracts,
+    Shuffles,
     Globals,
     Strides,
     RuntimeStrides,
@@ -50,6 +52,8 @@ pub enum Feature {
 
     Reductions,
     BoolTrees,
+    Packing,
+    PointerLanes,
     InsertElements,
     UndefBases,
     InsertValues,

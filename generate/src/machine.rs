@@ -18,8 +18,13 @@ pub enum Machine {
 
 impl Machine {
     /// Only RISC-V has strided accesses, so it takes most of the programs that are `strided`.
-    pub fn draw(dice: &mut Dice, strided: bool) -> Self {
-        let riscv = if strided { 12 } else { 2 };
+    pub fn draw(dice: &mut Dice, llvm: LlvmVersion, strided: bool) -> Self {
+        let riscv = match llvm.0 {
+            // These releases leave SLP vectorization off for RISC-V.
+            ..17 => 0,
+            _ if strided => 12,
+            _ => 2,
+        };
         dice.weighted([
             (4, Self::X86V3),
             (2, Self::X86V1),

@@ -43,11 +43,19 @@ impl Generator<'_, '_> {
             }
         }
         self.vary(operation, ty, &mut lanes);
-        let emit = |lane: Lane| match lane.operation {
-            Some(op) => op.emit(&mut self.b, ty, lane.flags, &lane.operands[..op.arity()]),
-            None => lane.operands[0],
-        };
-        lanes.into_iter().map(emit).collect()
+        let chained = self.lanes_for(ChainedLanes, 35, count);
+        let mut results = Lanes::with_capacity(count);
+        for (at, mut lane) in lanes.into_iter().enumerate() {
+            if at > 0 && chained.contains(&at) {
+                // A lane that uses another of its own bundle tests the pass's scheduler.
+                lane.operands[0] = self.dice.pick(&results);
+            }
+            results.push(match lane.operation {
+                Some(op) => op.emit(&mut self.b, ty, lane.flags, &lane.operands[..op.arity()]),
+                None => lane.operands[0],
+            });
+        }
+        results
     }
 
     fn right_operands(&mut self, op: BinOp, ty: Ty, count: usize, depth: usize) -> Lanes {
@@ -122,8 +130,6 @@ impl Generator<'_, '_> {
         for at in chosen {
             if constant {
                 lanes[at].operands[1] = self.right_constant(other, ty);
-            } else if matches!(lanes[at].operands[1], Value::Const(_)) && is_division(other) {
-                continue;
             }
             lanes[at].operation = Some(Operation::Binary(other));
         }

@@ -83,8 +83,31 @@ impl Generator<'_, '_> {
         phis.into_iter().map(|(_, phi)| phi).collect()
     }
 
-    /// What a loop of one to four iterations leaves in its phis.
+    /// Lanes that are updated around a loop, and may change places as they go.
     pub(super) fn recurrence(&mut self, ty: Ty, count: usize, depth: usize) -> Lanes {
+        self.in_loop(ty, count, |g, phis| {
+            let mut next = g.operation_on(ty, phis, depth);
+            if g.dice.chance(30) {
+                g.offer(ty, &next);
+                next = g.operation_on(ty, &next, 0);
+            }
+            if g.dice.uses(PermutedScalars, 35) {
+                g.permute(&mut next);
+            }
+            if g.dice.chance(30) {
+                g.store_all(ty, &next);
+            }
+            next
+        })
+    }
+
+    /// What is left after one to four runs of `body`, which makes the phis' next values.
+    pub(super) fn in_loop(
+        &mut self,
+        ty: Ty,
+        count: usize,
+        body: impl FnOnce(&mut Self, &[Value]) -> Lanes,
+    ) -> Lanes {
         let start = self.side_operand(ty, count, 0);
         let last =
             if self.dice.chance(60) { self.control_bits(3) } else { self.b.number(Ty::I64, 2) };
@@ -98,17 +121,7 @@ impl Generator<'_, '_> {
         self.offer(ty, &phis);
 
         self.counter = Some(counter);
-        let mut next = self.operation_on(ty, &phis, depth);
-        if self.dice.chance(30) {
-            self.offer(ty, &next);
-            next = self.operation_on(ty, &next, 0);
-        }
-        if self.dice.uses(PermutedScalars, 35) {
-            self.permute(&mut next);
-        }
-        if self.dice.chance(30) {
-            self.store_all(ty, &next);
-        }
+        let next = body(self, &phis);
         self.counter = None;
 
         let step = self.b.binary_with(BinOp::Add, Ty::I64, counter, 1);
@@ -120,9 +133,9 @@ impl Generator<'_, '_> {
         self.b.effect(Op::CondBr([exit, header]), &[done]);
         let latch = self.b.block;
         self.b.enter(exit);
-        match self.dice.below(5) {
-            0 | 1 => next,
-            2 | 3 => self.phis(count, |g, lane| g.b.phi(ty, [(latch, next[lane])])),
+        match self.dice.below(7) {
+            0..3 => next,
+            3..6 => self.phis(count, |g, lane| g.b.phi(ty, [(latch, next[lane])])),
             _ => phis,
         }
     }

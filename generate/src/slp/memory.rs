@@ -221,9 +221,8 @@ impl Generator<'_, '_> {
             self.dice.pick(&[None, None, Some(BinOp::Add), Some(BinOp::Shl), Some(BinOp::Mul)]);
         let constant_lane = self.dice.uses(ConstantLanes, 40).then(|| self.dice.below(count));
         let place = |lane: usize| {
-            let at = self.b.number(Ty::I64, lane as u128);
-            let pointer = self.element_at(loaded, flags, table.pointer, at);
-            let value = self.b.load(loaded, Place { pointer, ..table });
+            let entry = self.nth(table, loaded, lane);
+            let value = self.b.load(loaded, entry);
             let mut value = self.b.convert(value, loaded, index, false, Flags::empty());
             if (loaded.bits(), mask) != (8, 255) {
                 value = self.b.binary_with(BinOp::And, index, value, mask);
@@ -231,7 +230,9 @@ impl Generator<'_, '_> {
             if let Some(op) = scale {
                 value = self.b.binary_with(op, index, value, lane as u128 % 3 + 1);
             }
-            let value = if constant_lane == Some(lane) { at } else { value };
+            if constant_lane == Some(lane) {
+                value = self.b.number(Ty::I64, lane as u128);
+            }
             Place { pointer: self.element_at(ty, flags, base, value), align }
         };
         (0..count).map(place).collect()
@@ -264,6 +265,37 @@ impl Generator<'_, '_> {
             }
         };
         (0..count).map(place).collect()
+    }
+
+    /// Stores a bundle of addresses, which become one `getelementptr` of vectors.
+    pub(super) fn store_pointers(&mut self, ty: Ty, count: usize) {
+        let index = Ty::int(self.dice.pick(&[64, 64, 32, 16]));
+        let mut indices = self.root(index, count);
+        if self.dice.uses(ConstantLanes, 60) {
+            for at in self.some_lanes(count) {
+                let offset = self.dice.below(4);
+                indices[at] = self.b.number(Ty::I64, offset as u128);
+            }
+        }
+        let bases = [self.pointer(), self.pointer()];
+        let mut bases = self.splat_or_each(count, |g| g.dice.pick(&bases));
+        // Nothing is read through these, so nothing would keep `inbounds` from making poison.
+        let flags = self.dice.pick(&[Flags::empty(), Flags::empty(), Flags::NUW, Flags::NUSW]);
+        let copied = self.dice.uses(CopiedLanes, 60).then(|| self.dice.below(count));
+        for at in (0..count).filter(|&at| copied != Some(at)) {
+            bases[at] = self.element_at(ty, flags, bases[at], indices[at]);
+        }
+        // An array of their own, so that no pointer is read back as an integer.
+        let table = self.place_of_own(Ty::I64);
+        for (at, address) in bases.into_iter().enumerate() {
+            let place = self.nth(table, Ty::I64, at);
+            self.b.store(address, place);
+        }
+    }
+
+    fn nth(&mut self, first: Place, ty: Ty, index: usize) -> Place {
+        let index = self.b.number(Ty::I64, index as u128);
+        Place { pointer: self.element_at(ty, Flags::INBOUNDS, first.pointer, index), ..first }
     }
 
     fn gep_flags(&mut self) -> Flags {

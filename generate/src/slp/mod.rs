@@ -54,12 +54,14 @@ pub const SHARES: &[(Feature, [usize; 2])] = &[
     (ConstantLanes, [20, 35]),
     (PoisonLanes, [4, 8]),
     (StrayLanes, [10, 30]),
+    (ChainedLanes, [10, 20]),
     (SplitBundles, [12, 25]),
     (RepeatedScalars, [25, 35]),
     (PermutedScalars, [30, 35]),
     (SharedScalars, [50, 55]),
     (Arguments, [20, 40]),
     (Extracts, [18, 22]),
+    (Shuffles, [50, 50]),
     (Globals, [8, 8]),
     (Strides, [14, 20]),
     (RuntimeStrides, [6, 8]),
@@ -70,6 +72,8 @@ pub const SHARES: &[(Feature, [usize; 2])] = &[
     (ParameterAttributes, [40, 40]),
     (Reductions, [35, 35]),
     (BoolTrees, [5, 5]),
+    (Packing, [3, 3]),
+    (PointerLanes, [2, 5]),
     (InsertElements, [18, 18]),
     (UndefBases, [50, 50]),
     (InsertValues, [6, 8]),
@@ -120,7 +124,7 @@ pub fn generate(llvm: LlvmVersion, bytes: &mut Unstructured) -> Program {
         dice.enable(OddLaneCounts);
     }
     let strided = dice.allows(Strides) || dice.allows(RuntimeStrides);
-    let machine = Machine::draw(&mut dice, strided);
+    let machine = Machine::draw(&mut dice, llvm, strided);
     let narrow = dice.weighted([(5, 8), (4, 16), (2, 1), (1, 32)]);
     Generator {
         narrow: dice.allows(Narrowing).then_some(narrow),

@@ -7,7 +7,7 @@ use crate::dice::Dice;
 const REVEC: &str = "-slp-revec";
 const NON_POWER_OF_TWO: &str = "-slp-vectorize-non-power-of-2";
 
-/// A weight, the first release that has the flags, and the flags.
+/// A weight, the first release that gets the set, and its flags.
 const SETS: [(usize, u32, &[&str]); 10] = [
     (52, 0, &[]),
     (7, 0, &["-slp-threshold=-10"]),
@@ -18,7 +18,8 @@ const SETS: [(usize, u32, &[&str]); 10] = [
     (3, 19, &[NON_POWER_OF_TWO]),
     (6, 19, &[NON_POWER_OF_TWO, "-slp-threshold=-100"]),
     (1, 19, &[REVEC]),
-    (5, 19, &[REVEC, "-slp-threshold=-100"]),
+    // LLVM 19 has the flag too, but crashes on most programs once it is forced.
+    (5, 20, &[REVEC, "-slp-threshold=-100"]),
 ];
 
 #[derive(Clone, Copy)]

@@ -48,13 +48,18 @@ impl Generator<'_, '_> {
             }
             _ => self.dice.flags(ty),
         };
-        let operands = self.reduced_values(ty, count);
         let intruder = match operation {
             Binary(Add) if self.dice.uses(AlternateOpcodes, 40) => Binary(Sub),
             Binary(FAdd) if self.dice.uses(AlternateOpcodes, 40) => Binary(FSub),
             _ => operation,
         };
-        let value = self.reduce(ty, operands, [operation, intruder], flags);
+        let reduce = |g: &mut Self, accumulator: &[Value]| {
+            let operands = [accumulator, &g.reduced_values(ty, count)].concat();
+            vec![g.reduce(ty, operands, [operation, intruder], flags)]
+        };
+        let value =
+            if self.dice.uses(Loops, 50) { self.in_loop(ty, 1, reduce) } else { reduce(self, &[]) }
+                [0];
         self.finish_reduction(ty, value);
     }
 
@@ -67,6 +72,28 @@ impl Generator<'_, '_> {
         let operands = self.reduced_values(Ty::BOOL, count);
         let value = self.reduce(Ty::BOOL, operands, [logical, intruder], Flags::empty());
         self.finish_reduction(Ty::BOOL, value);
+    }
+
+    /// Shifts narrow values side by side into one word, which the pass may see as one wide load.
+    pub(super) fn packing(&mut self, _: Ty, count: usize) {
+        let count = count.min(8);
+        let part = Ty::int(self.dice.pick(&[8, 8, 16, 1]));
+        let word = Ty::int((part.bits() * count as u32).next_power_of_two().max(8));
+        let depth = self.dice.below(2);
+        let parts = self.bundle(part, count, depth);
+        let mut parts = self.convert(&parts, part, word);
+        if self.dice.chance(40) {
+            self.permute(&mut parts);
+        }
+        let flags = self.dice.flags(word);
+        let unshifted = usize::from(self.dice.chance(70));
+        for (at, value) in parts.iter_mut().enumerate().skip(unshifted) {
+            let amount = self.b.number(word, at as u128 * u128::from(part.bits()));
+            *value = Binary(Shl).emit(&mut self.b, word, flags, &[*value, amount]);
+        }
+        let join = Binary(self.dice.pick(&[Or, Or, Or, Add, Xor]));
+        let value = self.reduce(word, parts, [join; 2], flags);
+        self.finish_reduction(word, value);
     }
 
     /// One or two bundles, with repeats and leftover scalars.
@@ -102,7 +129,7 @@ impl Generator<'_, '_> {
         flags: Flags,
     ) -> Value {
         let shape = self.dice.below(6);
-        let offered = self.dice.uses(ExternalUses, 30).then(|| self.dice.below(values.len()));
+        let observed = self.dice.uses(ExternalUses, 30).then(|| self.dice.below(values.len()));
         let mut at = 0;
         while values.len() > 1 {
             let pairs = values.len() - 1;
@@ -119,7 +146,7 @@ impl Generator<'_, '_> {
             }
             let operation = operations[usize::from(self.dice.chance(20))];
             values[at] = operation.emit(&mut self.b, ty, flags, &operands);
-            if offered == Some(pairs) {
+            if observed == Some(pairs) {
                 self.keep(ty, values[at]);
             }
             at += 1;

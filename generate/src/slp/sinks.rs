@@ -16,6 +16,8 @@ impl Generator<'_, '_> {
             }),
             (14, Some(Reductions), Self::reduction),
             (30 * scalar, Some(BoolTrees), Self::bool_tree),
+            (30 * scalar, Some(Packing), Self::packing),
+            (14 * scalar, Some(PointerLanes), Self::store_pointers),
             (14 * scalar, Some(InsertElements), Self::build_vector),
             (14 * usize::from(self.result.is_none()), Some(InsertValues), Self::build_aggregate),
         ]);
@@ -93,6 +95,7 @@ impl Generator<'_, '_> {
                 self.keep(whole, vector);
             }
         }
+        self.offer(whole, &[vector]);
         self.keep(whole, vector);
     }
 

@@ -1,6 +1,6 @@
 //! The leaves of trees: loads, arguments, extracts, and scalars of other trees.
 
-use lanehunt_ir::{Attr, ConstKind, Flags, Op, Value};
+use lanehunt_ir::{Attr, Flags, Op, Value};
 
 use super::{Generator, Lanes};
 use crate::features::Feature::*;
@@ -106,17 +106,41 @@ impl Generator<'_, '_> {
         lanes
     }
 
-    /// A vector that the program already has: an argument or a load.
+    /// A vector that the program already has: an argument, a load or an earlier result. The pass
+    /// looks through shuffles of those, and merges their masks with its own.
     pub(super) fn vector(&mut self, ty: Ty) -> Value {
-        match self.dice.below(4) {
-            0 if ty.bits().is_power_of_two() && ty.bits() >= 8 => self.loads_whole(ty),
-            _ => self.argument(ty),
+        if !self.dice.uses(Shuffles, 50) {
+            return self.plain_vector(ty);
         }
+        let elements = ty.elements as usize;
+        let length = self.dice.pick(&[elements, elements, elements * 2, elements / 2]).clamp(2, 64);
+        let source = ty.element().times(length);
+        let first =
+            if self.dice.chance(25) { self.vector(source) } else { self.plain_vector(source) };
+        let second = self.dice.chance(40).then(|| self.plain_vector(source));
+        let reach = length * (1 + usize::from(second.is_some()));
+        let mut mask: Vec<_> = (0..elements).map(|at| Some(at % reach)).collect();
+        self.permute(&mut mask);
+        for at in self.some_lanes(elements) {
+            mask[at] = Some(self.dice.below(reach));
+        }
+        if self.dice.chance(25) {
+            mask[self.dice.below(elements)] = None;
+        }
+        self.b.shuffle(ty, first, second, mask)
     }
 
-    fn loads_whole(&mut self, ty: Ty) -> Value {
-        let place = self.place_of_own(ty);
-        self.b.load(ty, place)
+    fn plain_vector(&mut self, ty: Ty) -> Value {
+        if let Some(earlier) = self.earlier(ty)
+            && self.dice.uses(SharedScalars, 70)
+        {
+            return self.dice.pick(&earlier);
+        }
+        if ty == ty.in_memory() && self.dice.chance(25) {
+            let place = self.place_of_own(ty);
+            return self.b.load(ty, place);
+        }
+        self.argument(ty)
     }
 
     /// Part number `index` of `vector`, in parts of type `ty`.
@@ -125,12 +149,7 @@ impl Generator<'_, '_> {
             let index = self.b.number(Ty::I32, index as u128);
             return self.b.emit(Op::ExtractElement, ty, Flags::empty(), &[vector, index]);
         }
-        let first = index as u32 * ty.elements;
-        let mask =
-            (first..first + ty.elements).map(|at| self.b.element(Ty::I32, at.into())).collect();
-        let mask = self.b.constant(ty.of_int(32), ConstKind::Aggregate(mask));
-        let unused = self.b.module.constants.intern(self.b.type_of(vector), ConstKind::Poison);
-        let operands = [vector, Value::Const(unused), Value::Const(mask)];
-        self.b.emit(Op::ShuffleVector, ty, Flags::empty(), &operands)
+        let elements = ty.elements as usize;
+        self.b.shuffle(ty, vector, None, (index * elements..).take(elements).map(Some))
     }
 }
