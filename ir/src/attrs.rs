@@ -147,4 +147,13 @@ impl AttrList {
         static NONE: Attrs = Attrs(None);
         self.params.get(index).unwrap_or(&NONE)
     }
+
+    pub fn set_param(&mut self, index: usize, attrs: Attrs) {
+        if index >= self.params.len() && !attrs.is_empty() {
+            self.params.resize(index + 1, Attrs::default());
+        }
+        if let Some(slot) = self.params.get_mut(index) {
+            *slot = attrs;
+        }
+    }
 }

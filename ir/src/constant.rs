@@ -54,6 +54,17 @@ impl Constants {
     pub fn intern(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
         ConstId::new(self.0.insert_full(Constant { ty, kind }).0)
     }
+
+    /// Replaces each global by the one at its index in `permutation`. Handles stay as they are.
+    pub(crate) fn permute_globals(&mut self, permutation: &[GlobalId]) {
+        let replace = |mut constant: Constant| {
+            if let ConstKind::Global(global) = &mut constant.kind {
+                *global = permutation[global.index()];
+            }
+            constant
+        };
+        self.0 = std::mem::take(&mut self.0).into_iter().map(replace).collect();
+    }
 }
 
 impl PartialEq for Constants {

@@ -3,6 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use crate::parse::lexer::{Kind, Lexer};
 use crate::{
     Attachments, Attr, AttrList, Attrs, Block, BlockId, Call, ConstExpr, ConstId, ConstKind, Flags,
     Function, Global, GlobalId, GlobalKind, Inst, InstId, MdBody, MdId, MdNode, MdOperand, MdPiece,
@@ -187,12 +188,33 @@ impl<'m> Copier<'m> {
                 flags: canonical_flags(expr.flags),
                 operands: self.constant_list(&expr.operands),
             })),
+            ConstKind::Opaque(text) => {
+                self.mentions(text);
+                constant.kind.clone()
+            }
             other => other.clone(),
         };
         let ty = self.ty(constant.ty);
         let copy = self.to.constants.intern(ty, kind);
         self.constants.insert(id, copy);
         copy
+    }
+
+    /// Brings along the globals and structs that the text of an opaque constant names.
+    fn mentions(&mut self, text: &str) {
+        let mut lexer = Lexer::new(text);
+        let tokens = std::iter::repeat_with(|| lexer.next_token());
+        for token in tokens.take_while(|token| token.kind != Kind::End) {
+            if token.kind == Kind::Global
+                && let Some(global) = self.from.find(&token.name())
+            {
+                self.global(global);
+            } else if token.kind == Kind::Local
+                && let Some(ty) = self.from.types.find(&Type::Named(token.name().into()))
+            {
+                self.ty(ty);
+            }
+        }
     }
 
     fn constant_list(&mut self, list: &[ConstId]) -> Vec<ConstId> {

@@ -4,6 +4,7 @@
 //! them. Handles mean nothing in another module.
 
 mod attrs;
+mod cfg;
 mod constant;
 mod copy;
 mod function;
@@ -11,11 +12,14 @@ mod inst;
 mod layout;
 mod metadata;
 mod module;
+mod parse;
 mod print;
 mod spelling;
 mod types;
+mod verify;
 
 pub use attrs::*;
+pub use cfg::Cfg;
 pub use constant::*;
 pub use copy::same_structure;
 pub use function::*;
@@ -23,8 +27,10 @@ pub use inst::*;
 pub use layout::*;
 pub use metadata::*;
 pub use module::*;
+pub use parse::{MAX_SOURCE_BYTES, ParseError, parse};
 pub use print::*;
 pub use types::*;
+pub use verify::{VerifyError, verify, verify_function};
 
 /// How deep types, constants and metadata may nest inside one another.
 pub const MAX_NESTING: usize = 256;

@@ -173,6 +173,19 @@ impl Module {
         }
     }
 
+    /// The bits of a constant integer, or those that all lanes of a constant vector share.
+    pub fn as_uniform_int(&self, value: Value) -> Option<u128> {
+        match self.as_constant(value)? {
+            ConstKind::Int(bits) => Some(*bits),
+            ConstKind::Zero => Some(0),
+            ConstKind::Splat(lane) => self.as_uniform_int(Value::Const(*lane)),
+            ConstKind::Aggregate(lanes) if lanes.iter().all(|lane| *lane == lanes[0]) => {
+                self.as_uniform_int(Value::Const(*lanes.first()?))
+            }
+            _ => None,
+        }
+    }
+
     pub fn as_constant(&self, value: Value) -> Option<&ConstKind> {
         match value {
             Value::Const(constant) => Some(&self.constants[constant].kind),

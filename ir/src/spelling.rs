@@ -173,6 +173,22 @@ pub(crate) const MOD_REF: [&str; 4] = ["none", "read", "write", "readwrite"];
 /// LLVM's names are bytes. One that is not UTF-8 is kept as this private-use code point plus itself.
 const RAW_BYTE_BASE: u32 = 0x10_ff00;
 
+pub(crate) fn name_from_bytes(bytes: &[u8]) -> String {
+    let raw = |byte: &u8| char::from_u32(RAW_BYTE_BASE + u32::from(*byte));
+    let mut name = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if u32::from(character) < RAW_BYTE_BASE {
+                name.push(character);
+            } else {
+                name.extend(character.encode_utf8(&mut [0; 4]).as_bytes().iter().filter_map(raw));
+            }
+        }
+        name.extend(chunk.invalid().iter().filter_map(raw));
+    }
+    name
+}
+
 pub(crate) const fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_')
 }

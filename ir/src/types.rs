@@ -102,6 +102,11 @@ impl Types {
         TypeId::new(self.interned.insert_full(ty).0)
     }
 
+    /// The handle of a type that has been interned.
+    pub fn find(&self, ty: &Type) -> Option<TypeId> {
+        self.interned.get_index_of(ty).map(TypeId::new)
+    }
+
     pub fn void(&mut self) -> TypeId {
         TypeId::VOID
     }

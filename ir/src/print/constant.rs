@@ -7,6 +7,9 @@ use super::types::braces;
 use crate::spelling::{is_number, is_plain_in_string, write_bytes};
 use crate::{ConstExpr, ConstId, ConstKind, FloatKind, Op, Type, TypeId};
 
+/// A longer splat is written as a shuffle for a release that has no `splat`.
+const MAX_SPELLED_LANES: u32 = 1024;
+
 impl Printer<'_> {
     pub(super) fn typed_constant(&mut self, id: ConstId) -> &mut Self {
         self.ty(self.module.constants[id].ty).text(" ").constant(id)
@@ -40,7 +43,7 @@ impl Printer<'_> {
             (&ConstKind::Splat(element), &Type::Vector { lanes, scalable, .. })
                 if !self.version.has_splat() =>
             {
-                if !scalable {
+                if !scalable && lanes <= MAX_SPELLED_LANES {
                     return self
                         .text("<")
                         .commas(0..lanes, |p, _| p.typed_constant(element))
@@ -48,7 +51,8 @@ impl Printer<'_> {
                 }
                 self.text("shufflevector (").ty(ty).text(" insertelement (").ty(ty);
                 self.text(" poison, ").typed_constant(element).text(", i64 0), ").ty(ty);
-                self.text(" poison, <vscale x ").number(lanes).text(" x i32> zeroinitializer)")
+                self.text(if scalable { " poison, <vscale x " } else { " poison, <" });
+                self.number(lanes).text(" x i32> zeroinitializer)")
             }
             (&ConstKind::Splat(element), _) => {
                 self.text("splat (").typed_constant(element).text(")")
