@@ -8,6 +8,7 @@ mod cfg;
 mod constant;
 mod copy;
 mod function;
+pub mod fuzz;
 mod inst;
 mod layout;
 mod metadata;

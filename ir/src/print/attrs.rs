@@ -81,7 +81,9 @@ impl<'m> Printer<'m> {
                 self.text(" vscale_range(").number(min).text(",").number(max).text(")")
             }
             Attr::String(key, value) if value.is_empty() => self.text(" ").string(key),
-            Attr::String(key, value) => self.text(" ").string(key).text("=").string(value),
+            Attr::String(key, value) => {
+                self.text(" ").string(key).text("=").string(version.attribute_value(key, value))
+            }
             Attr::Other(name, text) if version.has_attribute(name) => {
                 self.text(" ").text(name).text("(").text(text).text(")")
             }

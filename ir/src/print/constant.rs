@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Printer;
 use super::types::braces;
+use crate::parse::lexer::Lexer;
 use crate::spelling::{is_number, is_plain_in_string, write_bytes};
 use crate::{ConstExpr, ConstId, ConstKind, FloatKind, Op, Type, TypeId};
 
@@ -64,7 +65,35 @@ impl Printer<'_> {
             }
             (&ConstKind::Global(global), _) => self.global_name(&module.globals[global].name),
             (ConstKind::Expr(expr), _) => self.expr(expr, ty),
+            (ConstKind::Opaque(text), _) if text.starts_with("getelementptr") => {
+                self.ranged_gep(text)
+            }
             (ConstKind::Opaque(text), _) => self.text(text),
+        }
+    }
+
+    /// LLVM 19 moved `inrange` from an index to the front. Each release reads only its own form.
+    fn ranged_gep(&mut self, text: &str) -> &mut Self {
+        let is_new = self.version.0 >= 19;
+        let mut lexer = Lexer::new(text);
+        let mut copied = 0;
+        loop {
+            let token = lexer.next_token();
+            let end = match token.text {
+                "" => return self.text(&text[copied..]),
+                "nuw" | "nusw" if !is_new => token.end() as usize,
+                "inrange" => {
+                    let rest = &text[token.end() as usize..];
+                    let bounds = rest.find(')').filter(|_| rest.trim_start().starts_with('('));
+                    if bounds.is_some() == is_new {
+                        continue;
+                    }
+                    token.end() as usize + bounds.map_or(0, |close| close + 1)
+                }
+                _ => continue,
+            };
+            self.text(text.get(copied..token.offset as usize).unwrap_or_default());
+            copied = end;
         }
     }
 

@@ -105,8 +105,10 @@ impl Printer<'_> {
     fn tuple(&mut self, operands: &[MdOperand]) -> &mut Self {
         let mut separator = "";
         self.text("!{");
-        for operand in operands {
-            if !matches!(operand, &MdOperand::Node(node) if self.is_stripped(node)) {
+        for (index, operand) in operands.iter().enumerate() {
+            let is_dropped = matches!(operand, &MdOperand::Node(node) if self.is_stripped(node))
+                || index == 1 && self.version.lacks_second_operand(operands);
+            if !is_dropped {
                 self.text(separator).metadata_operand(operand);
                 separator = ", ";
             }

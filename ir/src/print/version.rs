@@ -1,6 +1,6 @@
 //! What each release of LLVM can read.
 
-use crate::{CastOp, Flags, MdBody, MdPiece, Module, Op, Type};
+use crate::{CastOp, Flags, MdBody, MdOperand, MdPiece, Module, Op, Type};
 
 /// A major release of LLVM, from 15 on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +47,22 @@ impl LlvmVersion {
             _ => return true,
         };
         self.0 >= since
+    }
+
+    /// The nearest value of a string attribute that this release accepts.
+    pub(super) fn attribute_value<'a>(self, key: &str, value: &'a str) -> &'a str {
+        match (key, value) {
+            ("frame-pointer", "non-leaf-no-reserve") if self.0 < 22 => "non-leaf",
+            ("frame-pointer", "reserved") if self.0 < 19 => "none",
+            _ => value,
+        }
+    }
+
+    /// Whether these are branch weights with a mark of their origin, which came with LLVM 19.
+    pub(super) fn lacks_second_operand(self, operands: &[MdOperand]) -> bool {
+        self.0 < 19
+            && matches!(operands, [MdOperand::String(kind), MdOperand::String(_), ..]
+                if kind == "branch_weights")
     }
 
     pub(super) fn has_memory_location(self, location: &str) -> bool {

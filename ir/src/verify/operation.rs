@@ -33,7 +33,10 @@ pub(crate) fn elements_fit(module: &Module, ty: TypeId, elements: &[ConstId]) ->
         Type::Vector { element, lanes, scalable: false } => (element, lanes.into()),
         Type::Array { element, len } => (element, len),
         _ => {
-            return module.types.struct_body(ty).is_some_and(|b| given.eq(b.fields.iter().copied()));
+            return module
+                .types
+                .struct_body(ty)
+                .is_some_and(|b| given.eq(b.fields.iter().copied()));
         }
     };
     elements.len() as u64 == count && given.all(|ty| ty == element)
