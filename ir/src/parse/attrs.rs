@@ -4,7 +4,7 @@ use super::constant::{int_bits, is_constant_word, truncate};
 use super::inst::is_opcode;
 use super::lexer::Kind;
 use super::types::is_type_word;
-use super::{Parser, Result, fail, redefinition};
+use super::{Parser, Result, fail};
 use crate::spelling::{CAPTURED, FP_CLASSES, MOD_REF};
 use crate::{
     Attr, Attrs, Captured, FpClass, GlobalId, GlobalKind, InstId, MemoryEffects, ModRef, Name, Op,
@@ -47,18 +47,25 @@ impl<'s> Parser<'s> {
         Ok(attrs.into_iter().collect())
     }
 
-    /// Those of a function, a call or a variable. If they may end the statement, a word on the
-    /// next line is left to start the next one.
-    pub(super) fn function_attributes(&mut self, may_end_statement: bool) -> Result<Vec<Attr>> {
+    /// Whether an unknown word starts a line as a misspelled or truncated keyword would.
+    fn at_broken_statement(&self) -> bool {
+        let starts_line = self.token.kind == Kind::Word && self.token.line > self.previous_line;
+        starts_line && {
+            let next = self.peek();
+            next.kind == Kind::End || next.line == self.token.line && is_type_word(next.text)
+        }
+    }
+
+    /// Those of a function, a call or a variable.
+    pub(super) fn function_attributes(&mut self) -> Result<Vec<Attr>> {
         let mut attrs = Vec::new();
         loop {
             let token = self.token;
-            let starts_line = token.kind == Kind::Word && token.line > self.previous_line;
             if token.kind == Kind::Hash && !token.body().starts_with("dbg_") {
                 let number = self.number_in(Kind::Hash, "an attribute group")?;
                 let global = self.module.globals.next_key();
                 self.group_uses.push(GroupUse { number, global, call: None });
-            } else if !(may_end_statement && starts_line) && self.at_attribute() {
+            } else if self.at_attribute() && !self.at_broken_statement() {
                 attrs.push(self.attribute()?);
             } else {
                 return Ok(attrs);
@@ -194,7 +201,6 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn group_definition(&mut self) -> Result<()> {
-        let name = self.token;
         let number = self.number_in(Kind::Hash, "an attribute group")?;
         self.expect("=")?;
         self.expect("{")?;
@@ -205,10 +211,9 @@ impl<'s> Parser<'s> {
             }
             attrs.push(self.attribute()?);
         }
-        match self.groups.insert(number, attrs.into_iter().collect()) {
-            Some(_) => redefinition(name),
-            None => Ok(()),
-        }
+        // As in LLVM, a second definition replaces the first.
+        self.groups.insert(number, attrs.into_iter().collect());
+        Ok(())
     }
 
     /// Like LLVM, this takes a group that is never defined to be empty.

@@ -41,7 +41,7 @@ impl Parser<'_> {
             operands.push(p.argument(ty)?);
             Ok(())
         })?;
-        attrs.function = self.function_attributes(true)?.into_iter().collect();
+        attrs.function = self.function_attributes()?.into_iter().collect();
 
         let (signature, ret) = match &self.module.types[spelled] {
             Type::Function(signature) => (spelled, signature.ret),

@@ -175,7 +175,7 @@ impl<'s> Parser<'s> {
             }
         }
         if matches!(global.kind, GlobalKind::Variable(_)) {
-            global.variable_attrs = self.function_attributes(true)?.into_iter().collect();
+            global.variable_attrs = self.function_attributes()?.into_iter().collect();
         }
         self.define_global(name, global)
     }
@@ -218,7 +218,7 @@ impl<'s> Parser<'s> {
         self.global_slot(name);
         self.expect("(")?;
         self.body.function.variadic = self.parameters(Self::parameter)?;
-        self.function_suffix(name, &mut global, is_definition)?;
+        self.function_suffix(name, &mut global)?;
         if is_definition {
             while self.token.kind == Kind::MetadataName {
                 self.attachment(&mut global.metadata)?;
@@ -229,16 +229,11 @@ impl<'s> Parser<'s> {
         self.define_global(name, global)
     }
 
-    fn function_suffix(
-        &mut self,
-        name: Token<'s>,
-        global: &mut Global,
-        is_definition: bool,
-    ) -> Result<()> {
+    fn function_suffix(&mut self, name: Token<'s>, global: &mut Global) -> Result<()> {
         global.unnamed_addr = self.unnamed_addr();
         global.address_space =
             self.address_space()?.unwrap_or(self.module.layout.program_address_space());
-        let mut attrs = self.function_attributes(!is_definition)?;
+        let mut attrs = self.function_attributes()?;
         attrs.retain(|attr| match attr {
             Attr::Int(name, align) if name == "align" => {
                 global.align = Some(*align);

@@ -38,6 +38,11 @@ fn the_parser_names_the_cause() {
         ),
         (function("%0 = add i32 1, 1"), "2:1: the next free number is 1"),
         (function("ret\u{a0}i32 0"), "2:4: expected a type, found the character U+00A0"),
+        (function("call void %p()\nfrob i32 0"), "3:1: expected an instruction, found `frob`"),
+        (
+            "declare void @f()\ndefi".into(),
+            "2:1: expected a definition or a declaration, found `defi`",
+        ),
         (function("frob i32 0"), "2:1: expected an instruction, found `frob`"),
         (
             function("store i8 %b, ptr %p\n%b = add i32 1, 1"),
