@@ -22,7 +22,7 @@ use lanehunt_ir::{LlvmVersion, Module, print_module};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
-/// The bytes that a seeded program draws from; the largest programs use about half of them.
+/// The bytes that a seeded program draws from.
 const SEEDED_BYTES: usize = 4096;
 
 /// The pass that a program is made for.

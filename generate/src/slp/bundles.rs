@@ -123,7 +123,7 @@ impl Generator<'_, '_> {
     pub(super) fn stray(&mut self, ty: Ty) -> Value {
         match self.dice.below(3) {
             0 => self.argument(ty),
-            1 => self.uniform(ty, 1, 1)[0],
+            1 => self.leaf(ty, 1)[0],
             _ => match self.earlier(ty) {
                 Some(lanes) => self.dice.pick(&lanes),
                 None => self.argument(ty),

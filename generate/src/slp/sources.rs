@@ -109,14 +109,17 @@ impl Generator<'_, '_> {
     /// A vector that the program already has: an argument, a load or an earlier result. The pass
     /// looks through shuffles of those, and merges their masks with its own.
     pub(super) fn vector(&mut self, ty: Ty) -> Value {
-        if !self.dice.uses(Shuffles, 50) {
+        self.shuffled_vector(ty, 2)
+    }
+
+    fn shuffled_vector(&mut self, ty: Ty, depth: usize) -> Value {
+        if depth == 0 || !self.dice.uses(Shuffles, 25 * depth) {
             return self.plain_vector(ty);
         }
         let elements = ty.elements as usize;
         let length = self.dice.pick(&[elements, elements, elements * 2, elements / 2]).clamp(2, 64);
         let source = ty.element().times(length);
-        let first =
-            if self.dice.chance(25) { self.vector(source) } else { self.plain_vector(source) };
+        let first = self.shuffled_vector(source, depth - 1);
         let second = self.dice.chance(40).then(|| self.plain_vector(source));
         let reach = length * (1 + usize::from(second.is_some()));
         let mut mask: Vec<_> = (0..elements).map(|at| Some(at % reach)).collect();

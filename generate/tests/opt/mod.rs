@@ -7,7 +7,7 @@ use std::process::Command;
 use lanehunt_generate::Program;
 use lanehunt_ir::{LlvmVersion, print_module};
 
-/// What the pass did to each program: `Some(changed)`, or `None` where it crashed.
+/// What the pass did to each program: `Some(changed)`, or `None` where it crashed or hung.
 ///
 /// Panics if LLVM's parser or verifier rejects a program.
 pub fn changes(programs: &[Program], llvm: LlvmVersion) -> Vec<Option<bool>> {
@@ -27,9 +27,9 @@ pub fn changes(programs: &[Program], llvm: LlvmVersion) -> Vec<Option<bool>> {
 
 fn batch_changes(batch: &[&Program], llvm: LlvmVersion) -> Vec<Option<bool>> {
     let module = join(batch, llvm);
-    let before = opt(llvm, &["-passes=verify".into()], &module)
+    let before = opt(llvm, &["-passes=verify".into()], &module, 120)
         .unwrap_or_else(|error| panic!("opt-{} rejects a program: {error}", llvm.0));
-    match opt(llvm, &batch[0].flags, &module) {
+    match opt(llvm, &batch[0].flags, &module, 2 + batch.len() / 200) {
         Ok(after) => bodies(&before).zip(bodies(&after)).map(|(a, b)| Some(a != b)).collect(),
         Err(_) if batch.len() == 1 => vec![None],
         Err(_) => batch
@@ -66,11 +66,17 @@ fn bodies(module: &str) -> impl Iterator<Item = &str> {
         .map(|function| &function[function.find("{\n").unwrap()..function.find("\n}\n").unwrap()])
 }
 
-fn opt(llvm: LlvmVersion, flags: &[String], module: &str) -> Result<String, String> {
+fn opt(
+    llvm: LlvmVersion,
+    flags: &[String],
+    module: &str,
+    seconds: usize,
+) -> Result<String, String> {
     let input = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&input, module).unwrap();
     let name = format!("opt-{}", llvm.0);
-    let output = Command::new(&name)
+    let output = Command::new("timeout")
+        .args([&seconds.to_string(), &name])
         .args(flags)
         .args(["-S", "-disable-symbolication"])
         .arg(input.path())
