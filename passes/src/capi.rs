@@ -11,8 +11,8 @@ use std::ptr::{null, null_mut};
 
 use libloading::Library;
 
-use crate::Flags;
 use crate::frame::Tag;
+use crate::{Flags, NO_TARGET};
 
 type Handle = *mut c_void;
 type Text = *const c_char;
@@ -239,7 +239,7 @@ impl Session {
         unsafe {
             if (self.api.LLVMGetTargetFromTriple)(triple.as_ptr(), &mut target, &mut message) != 0 {
                 self.take(message);
-                return Err((Tag::Rejected, crate::no_target(&name)));
+                return Err((Tag::Rejected, format!("{NO_TARGET} '{name}'")));
             }
             let cpu = c_string(self.flags.cpu.as_deref().unwrap_or_default());
             let features = c_string(&self.flags.features.join(","));

@@ -57,9 +57,7 @@ pub fn is_bitcode(input: &[u8]) -> bool {
 }
 
 /// Without its target a vectorizer does nothing, so carrying on as `opt` does would check nothing.
-fn no_target(triple: &str) -> String {
-    format!("this LLVM has no target for '{triple}'")
-}
+const NO_TARGET: &str = "this LLVM has no target for";
 
 /// The complaint in a tool's standard error, without the tool's name or its advice to try `--help`.
 fn complaint(errors: &str) -> &str {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::child::{Child, End};
 use crate::runner::Ledger;
-use crate::{Crash, CrashKind, Error, Flags, Limits, Outcome, batch, complaint, frame};
+use crate::{Crash, CrashKind, Error, Flags, Limits, NO_TARGET, Outcome, batch, complaint, frame};
 
 /// A batch that takes longer is split, which finds a hang sooner than waiting would.
 const BATCH_TIME: Duration = Duration::from_secs(2);
@@ -55,7 +55,7 @@ impl Opt<'_> {
         if let Some(triple) = quoted_after("failed to create target machine for '")
             .or_else(|| quoted_after("unrecognized architecture '"))
         {
-            return Ok(Outcome::Rejected(crate::no_target(triple)));
+            return Ok(Outcome::Rejected(format!("{NO_TARGET} '{triple}'")));
         }
         let code = if let End::Exited(status) = end { status.code() } else { None };
         Ok(if code == Some(0) {
@@ -106,6 +106,13 @@ impl Opt<'_> {
                     None => None,
                 },
                 Outcome::Crash(crash) => batch::member_named_in(&crash.log),
+                // All of a batch have one triple.
+                Outcome::Rejected(reason) if reason.starts_with(NO_TARGET) => {
+                    for member in members {
+                        outcomes[member] = Some(Outcome::Rejected(reason.clone()));
+                    }
+                    continue;
+                }
                 Outcome::Rejected(_) => None,
             };
             // The part that is pushed last runs first.

@@ -10,6 +10,7 @@ const UNSAFE_WORDS: &[&str] = &[
     "dir",
     "directory",
     "dot",
+    "dotcfg",
     "dump",
     "exec",
     "export",
@@ -21,6 +22,8 @@ const UNSAFE_WORDS: &[&str] = &[
     "path",
     "plugin",
     "save",
+    "show",
+    "summaries",
     "summary",
     "trace",
     "view",
@@ -137,6 +140,7 @@ fn parse_opt(words: &[String]) -> Result<Flags, String> {
                     return Err(format!("the RUN line's `-{name} {file}` would write a file"));
                 }
             }
+            (_, Some(("enable-vplan-native-path", _))) => kept.push(word),
             _ if is_unsafe(word) => {
                 return Err(format!("the RUN line's `{word}` may load code or write a file"));
             }

@@ -59,6 +59,12 @@ impl Runner {
         })
     }
 
+    /// Whether LLVM takes `text` for valid IR. The word of one that takes anything does not count.
+    pub fn accepts(&mut self, text: &str) -> Result<bool, Error> {
+        Ok(matches!(self.read(text.as_bytes())?, Outcome::Output(_))
+            && matches!(self.read(b"no IR")?, Outcome::Rejected(_)))
+    }
+
     /// [`Runner::run`] on each of many small programs, but faster. After an interrupt, those that
     /// had not finished have no outcome.
     pub fn run_all(
@@ -81,6 +87,10 @@ impl Runner {
             Ok(()) | Err(Error::Interrupted) => Ok(outcomes),
             Err(error) => Err(error),
         }
+    }
+
+    pub fn llvm(&self) -> &Llvm {
+        &self.llvm
     }
 
     pub fn is_interrupted(&self) -> bool {

@@ -184,3 +184,26 @@ fn what_is_not_an_llvm_is_named() {
         assert!(error.contains(name) && !error.contains('\n'), "{error}");
     }
 }
+
+#[test]
+fn generated_programs_come_out_alike_from_a_batch_and_from_a_worker() {
+    let flags = flags("-passes=slp-vectorizer -slp-threshold=-100");
+    let version = lanehunt_ir::LlvmVersion(22);
+    let program =
+        |index| lanehunt_generate::from_seed(lanehunt_generate::Target::Slp, version, 0, index);
+    let texts: Vec<String> = (0..600).map(|index| program(index).text(version)).collect();
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+    let [batched, alone] =
+        both_routes(22).map(|mut runner| runner.run_all(&flags, &texts).unwrap());
+    // Attribute groups and metadata are numbered across a batch.
+    let instructions = |outcome: &Option<Outcome>| match outcome.as_ref().unwrap() {
+        Outcome::Output(text) => (text.lines().filter(|line| line.starts_with("  ")))
+            .map(|line| line.split(['#', '!']).next().unwrap())
+            .collect(),
+        Outcome::Crash(crash) => crash.signature.clone(),
+        Outcome::Rejected(reason) => panic!("{reason}"),
+    };
+    for (index, (batched, alone)) in batched.iter().zip(&alone).enumerate() {
+        assert_eq!(instructions(batched), instructions(alone), "program {index}");
+    }
+}
