@@ -1,0 +1,150 @@
+//! What a check concludes, as data and as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Witness;
+
+/// The conclusion about one function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub function: String,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// Remarks that change neither the verdict nor the exit status.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "verdict", rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The target refined the source on `runs` defined runs, which missed these blocks of the target.
+    Tested { runs: u32, unreached: Vec<String> },
+    Miscompile(Box<Miscompile>),
+    /// The pass crashed, hung or wrote invalid IR.
+    Crash { reason: String },
+    Inconclusive { reason: String },
+}
+
+impl Verdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Tested { .. } => "tested",
+            Self::Miscompile(_) => "miscompile",
+            Self::Crash { .. } => "crash",
+            Self::Inconclusive { .. } => "inconclusive",
+        }
+    }
+
+    pub fn is_fault(&self) -> bool {
+        matches!(self, Self::Miscompile(_) | Self::Crash { .. })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// The returned value differs.
+    WrongValue,
+    /// A byte that the caller can see differs.
+    WrongMemory,
+    MorePoison,
+    NewUb,
+    /// The target writes a byte that the source never writes.
+    NewWrite,
+    /// The external calls or volatile accesses differ.
+    WrongCall,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WrongValue => "wrong-value",
+            Self::WrongMemory => "wrong-memory",
+            Self::MorePoison => "more-poison",
+            Self::NewUb => "new-ub",
+            Self::NewWrite => "new-write",
+            Self::WrongCall => "wrong-call",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Miscompile {
+    pub kind: Kind,
+    /// The first lane or byte that differs.
+    pub place: String,
+    pub source: Side,
+    pub target: Side,
+    pub witness: Witness,
+}
+
+/// What one side has at the place that differs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Side {
+    pub value: String,
+    /// The instructions that made the value, in the order in which they ran.
+    pub instructions: Vec<Executed>,
+    /// The operation most likely at fault, such as `mul nsw`: where the poison or the undefined
+    /// behaviour arose, or else the last one that computed the value. May be empty.
+    pub origin: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Executed {
+    /// Zero where the module was not read from text.
+    pub line: u32,
+    pub text: String,
+    /// Empty for an instruction without a result.
+    pub value: String,
+}
+
+impl Display for Judgement {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "@{}: {}", self.function.escape_debug(), self.verdict)?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))
+    }
+}
+
+impl Display for Verdict {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(self.name())?;
+        match self {
+            Self::Tested { runs, unreached } => {
+                write!(f, " on {runs} defined run{}", if *runs == 1 { "" } else { "s" })?;
+                if !unreached.is_empty() {
+                    write!(f, "; never reached: {}", unreached.join(", "))?;
+                }
+                Ok(())
+            }
+            Self::Miscompile(miscompile) => write!(f, " {miscompile}"),
+            Self::Crash { reason } | Self::Inconclusive { reason } => write!(f, ": {reason}"),
+        }
+    }
+}
+
+impl Display for Miscompile {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "({}) at {}\n  witness:", self.kind.name(), self.place)?;
+        for line in self.witness.to_string().lines() {
+            write!(f, "\n    {line}")?;
+        }
+        for (name, side) in [("source", &self.source), ("target", &self.target)] {
+            write!(f, "\n  {name}: {}", side.value)?;
+            side.instructions.iter().try_for_each(|executed| write!(f, "\n    {executed}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Executed {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(&self.text)?;
+        if !self.value.is_empty() {
+            write!(f, "  ; {}", self.value)?;
+        }
+        Ok(())
+    }
+}
