@@ -1,1 +1,40 @@
 //! What each LLVM operation computes, over any value domain.
+//!
+//! There are three layers, and every judge uses all of them:
+//!
+//! - [`Lowering`] turns an instruction or an intrinsic call into an [`Action`];
+//! - [`evaluate`] says how a [`Pure`] action combines lanes, over any [`Lanes`];
+//! - [`apply`] says what one lane computes and when it is poison, over any [`Domain`].
+//!
+//! Control flow and memory are left to each judge.
+
+mod action;
+mod domain;
+pub mod float;
+pub mod gep;
+pub mod integer;
+mod intrinsics;
+mod lanes;
+mod lower;
+mod lower_call;
+mod promise;
+mod rule;
+mod shape;
+mod softfloat;
+mod vector;
+mod word;
+
+pub use action::*;
+pub use domain::*;
+pub use lanes::*;
+pub use lower::Lowering;
+pub use promise::{Promise, Promises};
+pub use rule::*;
+pub use shape::*;
+pub use vector::{evaluate, repack};
+pub use word::{Word64, Word128};
+
+/// A construct that has no model, by name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unsupported(pub String);
+
