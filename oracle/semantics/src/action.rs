@@ -134,6 +134,8 @@ pub struct GepStep {
 #[derive(Clone, Debug)]
 pub struct Transfer {
     pub fields: Fields,
+    /// The bytes of the whole value, with any padding of an aggregate.
+    pub size: u64,
     pub addressing: Addressing,
     pub align: u64,
     pub volatile: bool,

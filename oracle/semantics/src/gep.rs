@@ -30,9 +30,10 @@ impl<D: Domain> Walk<D> {
         let scale = d.constant(width, scale.into());
         let offset = integer::binary(d, IntOp::Mul, wrap, width, index.bits, scale);
         let mut next = integer::binary(d, IntOp::Add, wrap & Flags::NUW, width, self.address.bits, offset.bits);
+        let (before, after) = (self.address.bits, next.bits);
         next.poison_if(d, wrap.contains(Flags::NSW), |d| {
             // The address is unsigned and the offset signed: it must move the way that the offset points.
-            let fell = d.compare(IntPredicate::Ult, width, next.bits, self.address.bits);
+            let fell = d.compare(IntPredicate::Ult, width, after, before);
             let negative = d.is_negative(width, offset.bits);
             let (fell, negative) = (d.bit(fell), d.bit(negative));
             d.compare(IntPredicate::Ne, 1, fell, negative)

@@ -183,7 +183,9 @@ impl<'m> Lowering<'m> {
 
     fn transfer(&self, access: &Access, ty: TypeId) -> Result<Transfer, Unsupported> {
         let align = access.align.unwrap_or_else(|| self.shapes.abi_align(ty));
-        Ok(Transfer { fields: self.shapes.fields(ty)?, addressing: Addressing::Contiguous, align, volatile: access.volatile })
+        let (module, fields) = (self.shapes.module, self.shapes.fields(ty)?);
+        let size = module.layout.store_size(&module.types, ty).map_or(0, |size| size.at(self.shapes.vscale.into()));
+        Ok(Transfer { fields, size, addressing: Addressing::Contiguous, align, volatile: access.volatile })
     }
 
     /// The first operand, with the second in place of its lanes from `start`.

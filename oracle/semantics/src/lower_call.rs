@@ -1,6 +1,6 @@
 //! Lowers calls, by the table of intrinsics.
 
-use lanehunt_ir::{Attr, Call, FloatPredicate, FpClass, Inst, IntPredicate, MdOperand, ModRef, Type, TypeId, Value};
+use lanehunt_ir::{Attr, Call, FloatPredicate, FpClass, Inst, IntPredicate, ModRef, Type, TypeId, Value};
 use smallvec::SmallVec;
 
 use crate::intrinsics::{self, Entry, Intrinsic, Layout};
@@ -262,17 +262,17 @@ impl Lowering<'_> {
             None if matched.guard.length.is_some() => default_align,
             None => 1,
         };
-        let transfer = Transfer { fields: [Field { shape, offset: 0 }].into(), addressing, align, volatile: false };
+        let transfer = Transfer { fields: [Field { shape, offset: 0 }].into(), size: shape.store_size(), addressing, align, volatile: false };
         Ok(Lowered::new(if stores { Action::Store(transfer) } else { Action::Load(transfer) }, &operands))
     }
 
     /// The predicate of `vp.icmp` or `vp.fcmp`, which is a metadata string.
     fn named_predicate(&self, argument: Value, scalar: Scalar) -> Option<LaneOp> {
         let Value::Metadata(node) = argument else { return None };
-        let [MdOperand::String(name)] = self.shapes.module.metadata[node].operands() else { return None };
+        let name = self.shapes.module.metadata[node].as_string()?;
         match scalar {
-            Scalar::Float(_) => FloatPredicate::from_name(name).map(LaneOp::FCmp),
-            _ => IntPredicate::from_name(name).map(LaneOp::ICmp),
+            Scalar::Float(_) => FloatPredicate::from_keyword(name).map(LaneOp::FCmp),
+            _ => IntPredicate::from_keyword(name).map(LaneOp::ICmp),
         }
     }
 }

@@ -3,7 +3,7 @@
 use lanehunt_ir::IntPredicate::{Eq, Ne, Ult};
 use lanehunt_ir::{Attachments, Attr, Attrs, FpClass, MdOperand, Module, Value};
 
-use crate::{IntOp, LaneOp, Lanes, Rule, Scalar};
+use crate::{IntOp, LaneOp, Lanes, Rule, Scalar, Unsupported};
 
 /// A claim about each lane. A lane that breaks it is poison.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +61,22 @@ impl Promises {
         }
     }
 
-    pub(crate) fn add(&mut self, name: &str, value: u64) {
+    /// The value that an operand bundle of `llvm.assume` is about, and what it says of it.
+    pub fn of_bundle(module: &Module, tag: &str, operands: &[Value]) -> Result<Option<(Value, Self)>, Unsupported> {
+        let unsupported = || Unsupported(format!("the operand bundle `{tag}`"));
+        let (value, amount) = match (tag, operands) {
+            ("ignore" | "cold", _) => return Ok(None),
+            ("nonnull" | "noundef", &[value]) => (value, Some(0)),
+            ("align", &[value, amount]) => (value, module.as_int(amount).filter(|amount| amount.is_power_of_two())),
+            ("dereferenceable", &[value, amount]) => (value, module.as_int(amount)),
+            _ => return Err(unsupported()),
+        };
+        let mut promises = Self { noundef: true, ..Self::default() };
+        promises.add(tag, amount.ok_or_else(unsupported)? as u64);
+        Ok(Some((value, promises)))
+    }
+
+    fn add(&mut self, name: &str, value: u64) {
         match name {
             "noundef" => self.noundef = true,
             "nonnull" => self.lanes.push(Promise::NonNull),

@@ -1,0 +1,379 @@
+//! Records each access with the claims that it is made under: `noalias` and other attributes of
+//! the parameters that its pointer is based on, alias scopes, `!tbaa` and parallel loops.
+//!
+//! What one access may do is checked here. Pairs are checked after the run, in `conflicts`.
+
+use std::ops::Range;
+
+use lanehunt_ir::{Attachments, MdId, ModRef, Module};
+use lanehunt_semantics::Unsupported;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::contract::PointerTerms;
+use crate::tbaa::{self, TypeTag};
+use crate::{Lane, Provenance, Site};
+
+/// The most records and ranges in one run.
+pub(crate) const MOST_RECORDED: usize = 1 << 21;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scope {
+    pub node: MdId,
+    pub domain: MdId,
+}
+
+/// What the metadata of one instruction claims.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Claim {
+    pub tbaa: Option<TypeTag>,
+    pub scopes: Vec<Scope>,
+    pub noalias: Vec<Scope>,
+    pub groups: Vec<MdId>,
+    /// Nothing writes what this reads.
+    pub invariant: bool,
+}
+
+pub(crate) fn scope_list(module: &Module, list: MdId) -> impl Iterator<Item = Scope> {
+    let scopes = module.metadata[list].operands().iter().filter_map(tbaa::node);
+    scopes.filter_map(|node| Some(Scope { node, domain: tbaa::node(module.metadata[node].operands().get(1)?)? }))
+}
+
+impl Claim {
+    pub fn read(module: &Module, metadata: &Attachments) -> Result<Option<Box<Self>>, Unsupported> {
+        let mut claim = Self::default();
+        for &(ref kind, node) in &metadata.0 {
+            match kind.as_str() {
+                "tbaa" => claim.tbaa = Some(TypeTag::read(module, node).ok_or_else(|| Unsupported("sized `!tbaa`".into()))?),
+                "alias.scope" => claim.scopes.extend(scope_list(module, node)),
+                "noalias" => claim.noalias.extend(scope_list(module, node)),
+                "llvm.access.group" => match module.metadata[node].operands() {
+                    [] => claim.groups.push(node),
+                    groups => claim.groups.extend(groups.iter().filter_map(tbaa::node)),
+                },
+                "invariant.load" => claim.invariant = true,
+                "invariant.group" | "llvm.mem.parallel_loop_access" => return Err(Unsupported(format!("`!{kind}`"))),
+                _ => {}
+            }
+        }
+        claim.invariant |= claim.tbaa.is_some_and(|tag| tag.constant);
+        Ok((claim != Self::default()).then(|| Box::new(claim)))
+    }
+}
+
+/// A scope from one run of its declaration to the next. An undeclared one lasts its activation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Instance {
+    pub scope: Scope,
+    pub stamp: u64,
+    pub declared: bool,
+}
+
+/// One iteration of one execution of a parallel loop.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Iteration {
+    pub entry: u64,
+    pub stamp: u64,
+}
+
+/// The claims of an access itself, or of a call that it is made in.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layer {
+    /// The stamp of the call, or zero.
+    pub call: u64,
+    pub tbaa: Option<TypeTag>,
+    pub scopes: Vec<Instance>,
+    pub noalias: Vec<Instance>,
+    pub iterations: Vec<Iteration>,
+    pub invariant: bool,
+}
+
+/// Accesses by one instruction to one object, all under the same claims.
+pub(crate) struct Record {
+    pub site: Option<Site>,
+    pub object: (Provenance, u32),
+    pub writes: bool,
+    pub tag: u32,
+    /// The `noalias` parameters of the activations that it ran in.
+    pub exclusive: SmallVec<[u32; 4]>,
+    pub layers: SmallVec<[Layer; 1]>,
+    /// How many times a loop that is not vectorized had gone round.
+    pub outer_turns: u64,
+    pub ranges: SmallVec<[Range<u64>; 1]>,
+    /// Whether it needs more care than adding to `ranges`.
+    special: bool,
+    stamp: u64,
+}
+
+/// One pointer parameter of one activation.
+pub(crate) struct Tag {
+    /// The tag that the argument already had.
+    parent: u32,
+    pub parameter: usize,
+    pub terms: PointerTerms,
+    activation: u64,
+    live: bool,
+    /// The bytes of `initializes` that are not yet written.
+    pending: Vec<Range<u64>>,
+}
+
+struct Activation {
+    stamp: u64,
+    first_local: Provenance,
+    first_tag: usize,
+    /// What `memory(...)` allows through arguments, and otherwise.
+    allows: Option<[ModRef; 2]>,
+    /// The metadata of the call that made it.
+    inherited: Option<Layer>,
+    declared: FxHashMap<MdId, u64>,
+    /// By access group, for the parallel loops that are running.
+    iterations: Vec<(MdId, MdId, Iteration)>,
+    was_watching: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Claims {
+    /// Whether even an access without metadata must be recorded.
+    pub watching: bool,
+    pub records: Vec<Record>,
+    pub recorded: usize,
+    pub tags: Vec<Tag>,
+    pub outer_turns: u64,
+    /// Changes whenever the same instruction would make a different record; never repeats.
+    stamp: u64,
+    activations: Vec<Activation>,
+}
+
+/// An access that is about to be made.
+#[derive(Clone, Copy)]
+pub(crate) struct Access<'a> {
+    pub site: Option<Site>,
+    pub claim: Option<&'a Claim>,
+    /// The record that this instruction last added to.
+    pub last_record: &'a std::cell::Cell<u32>,
+    pub writes: bool,
+}
+
+/// How to go on with a read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Admitted {
+    pub record: usize,
+    /// Memory that may only be written shows nothing but what was written.
+    pub blind: bool,
+}
+
+impl Claims {
+    pub fn clear(&mut self, watching: bool) {
+        self.records.clear();
+        self.tags.clear();
+        self.activations.clear();
+        (self.watching, self.recorded, self.outer_turns) = (watching, 0, 0);
+        self.advance();
+    }
+
+    fn advance(&mut self) -> u64 {
+        self.stamp += 1;
+        self.stamp
+    }
+
+    pub fn enter(&mut self, first_local: Provenance, allows: Option<[ModRef; 2]>, claim: Option<&Claim>) {
+        let stamp = self.advance();
+        let inherited = claim.map(|claim| Layer { call: stamp, ..self.layer(claim) });
+        let was_watching = self.watching;
+        self.watching |= allows.is_some() || inherited.is_some();
+        let (first_tag, declared, iterations) = (self.tags.len(), FxHashMap::default(), Vec::new());
+        self.activations.push(Activation { stamp, first_local, first_tag, allows, inherited, declared, iterations, was_watching });
+    }
+
+    /// Bases a pointer on a parameter of the activation just entered.
+    pub fn tag(&mut self, pointer: Lane, parameter: usize, terms: PointerTerms, initializes: &[(i64, i64)]) -> Lane {
+        let parent = self.chain(pointer.tag()).find(|&tag| self.tags[tag as usize - 1].live).unwrap_or(0);
+        let offset = |offset| pointer.bits.wrapping_add_signed(offset);
+        let pending = initializes.iter().map(|&(low, high)| offset(low)..offset(high)).collect();
+        self.watching |= terms.noalias || terms.allows != ModRef::all() || !initializes.is_empty();
+        let activation = self.activations.last().map_or(0, |activation| activation.stamp);
+        self.tags.push(Tag { parent, parameter, terms, activation, live: true, pending });
+        pointer.with_tag(self.tags.len() as u32)
+    }
+
+    pub fn leave(&mut self) -> Result<(), &'static str> {
+        self.advance();
+        let Some(activation) = self.activations.pop() else { return Ok(()) };
+        self.watching = activation.was_watching;
+        for tag in self.tags[activation.first_tag..].iter_mut().take_while(|tag| tag.activation == activation.stamp) {
+            tag.live = false;
+            if !tag.pending.is_empty() {
+                return Err("a return before all that `initializes` names is written");
+            }
+        }
+        Ok(())
+    }
+
+    /// The tags that a pointer with this tag has.
+    pub fn chain(&self, tag: u32) -> impl Iterator<Item = u32> {
+        let parent = |&tag: &u32| Some(self.tags[tag as usize - 1].parent).filter(|&parent| parent != 0);
+        std::iter::successors(Some(tag).filter(|&tag| tag != 0), parent)
+    }
+
+    fn live_tags(&self, tag: u32) -> impl Iterator<Item = &Tag> {
+        self.chain(tag).map(|tag| &self.tags[tag as usize - 1]).filter(|tag| tag.live)
+    }
+
+    /// Whether `captures` lets this pointer be left in `object`, which is not local to its callee.
+    pub fn may_store(&self, pointer: Lane, object: Provenance) -> bool {
+        object.is_local() || self.live_tags(pointer.tag()).all(|tag| tag.terms.may_escape)
+    }
+
+    /// Whether `captures` lets the current activation return this pointer.
+    pub fn may_return(&self, pointer: Lane) -> bool {
+        let current = self.activations.last().map_or(0, |activation| activation.stamp);
+        self.live_tags(pointer.tag()).all(|tag| tag.activation != current || tag.terms.may_be_returned)
+    }
+
+    pub fn declare(&mut self, scope: MdId) {
+        let stamp = self.advance();
+        if let Some(activation) = self.activations.last_mut() {
+            activation.declared.insert(scope, stamp);
+        }
+    }
+
+    pub fn turn_outer_loop(&mut self) {
+        self.advance();
+        self.outer_turns += 1;
+    }
+
+    /// Starts an iteration of the parallel loop `id`, the first or a later one.
+    pub fn iterate(&mut self, id: MdId, groups: &[MdId], first: bool) {
+        let stamp = self.advance();
+        let Some(activation) = self.activations.last_mut() else { return };
+        if first {
+            activation.iterations.retain(|&(running, ..)| running != id);
+            activation.iterations.extend(groups.iter().map(|&group| (id, group, Iteration { entry: stamp, stamp })));
+        }
+        for (_, _, iteration) in activation.iterations.iter_mut().filter(|(running, ..)| *running == id) {
+            iteration.stamp = stamp;
+        }
+    }
+
+    /// Ends the parallel loop `id`: another copy of the loop may use its access groups next.
+    pub fn exit_loop(&mut self, id: MdId) {
+        self.advance();
+        if let Some(activation) = self.activations.last_mut() {
+            activation.iterations.retain(|&(running, ..)| running != id);
+        }
+    }
+
+    fn layer(&self, claim: &Claim) -> Layer {
+        let Some(activation) = self.activations.last() else { return Layer::default() };
+        let instance = |&scope: &Scope| {
+            let declared = activation.declared.get(&scope.node).copied();
+            Instance { scope, stamp: declared.unwrap_or(activation.stamp), declared: declared.is_some() }
+        };
+        let iterations = activation.iterations.iter().filter(|(_, group, _)| claim.groups.contains(group));
+        Layer {
+            call: 0,
+            tbaa: claim.tbaa,
+            scopes: claim.scopes.iter().map(instance).collect(),
+            noalias: claim.noalias.iter().map(instance).collect(),
+            iterations: iterations.map(|&(.., iteration)| iteration).collect(),
+            invariant: claim.invariant,
+        }
+    }
+
+    /// Adds to the record that the instruction last used, if that still applies and is plain.
+    #[inline]
+    pub fn extend(&mut self, last_record: u32, site: Site, pointer: Lane, life: u32, size: u64) -> bool {
+        let applies = |record: &&mut Record| {
+            record.stamp == self.stamp && record.site == Some(site) && record.object == (pointer.provenance(), life) && record.tag == pointer.tag() && !record.special
+        };
+        let Some(record) = self.records.get_mut(last_record as usize).filter(applies) else { return false };
+        self.recorded += record.add(pointer.bits..pointer.bits + size);
+        self.recorded < MOST_RECORDED
+    }
+
+    /// Checks and records an access. `immutable` objects are exempt from `memory(...)`.
+    pub fn admit(&mut self, access: Access, pointer: Lane, life: u32, immutable: bool, size: u64) -> Result<Admitted, &'static str> {
+        let (object, tag, range) = ((pointer.provenance(), life), pointer.tag(), pointer.bits..pointer.bits + size);
+        let outlives = |activation: &&Activation| !(object.0.is_local() && object.0 >= activation.first_local);
+        let mut allowed = self.live_tags(tag).fold(ModRef::all(), |allowed, tag| allowed & tag.terms.allows);
+        for activation in self.activations.iter().filter(outlives).filter(|_| !immutable) {
+            if let Some([arguments, other]) = activation.allows {
+                let is_argument = self.live_tags(tag).any(|tag| tag.activation == activation.stamp);
+                allowed &= if is_argument { arguments } else { other };
+            }
+        }
+        if allowed.is_empty() || (access.writes && !allowed.contains(ModRef::WRITE)) {
+            return Err("an access that `memory`, `readonly` or `readnone` rules out");
+        }
+        let blind = !access.writes && !allowed.contains(ModRef::READ);
+        let special = self.initialize(tag, &range, access.writes)? || blind;
+
+        let index = access.last_record.get() as usize;
+        let applies = |record: &Record| {
+            (record.stamp, record.site, record.object, record.tag, record.writes) == (self.stamp, access.site, object, tag, access.writes)
+                && record.layers.first().and_then(|layer| layer.tbaa) == access.claim.and_then(|claim| claim.tbaa)
+        };
+        if !self.records.get(index).is_some_and(applies) {
+            let own = access.claim.map(|claim| self.layer(claim));
+            let inherited = self.activations.iter().filter(outlives).filter_map(|activation| activation.inherited.clone());
+            let exclusive = self.activations.iter().flat_map(|activation| {
+                let own = self.tags[activation.first_tag..].iter().take_while(|tag| tag.activation == activation.stamp);
+                (activation.first_tag as u32 + 1..).zip(own).filter(|(_, tag)| tag.terms.noalias).map(|(id, _)| id)
+            });
+            let record = Record {
+                site: access.site,
+                object,
+                writes: access.writes,
+                tag,
+                exclusive: exclusive.collect(),
+                layers: own.into_iter().chain(inherited).collect(),
+                outer_turns: self.outer_turns,
+                ranges: SmallVec::new(),
+                special,
+                stamp: self.stamp,
+            };
+            access.last_record.set(self.records.len() as u32);
+            self.records.push(record);
+            // A record weighs as much as this many ranges.
+            self.recorded += 8;
+        }
+        let record = access.last_record.get() as usize;
+        self.records[record].special = special;
+        self.recorded += self.records[record].add(range);
+        Ok(Admitted { record, blind })
+    }
+
+    /// Holds an access to `initializes`. Returns whether any bytes are still to be written.
+    fn initialize(&mut self, mut tag: u32, range: &Range<u64>, writes: bool) -> Result<bool, &'static str> {
+        let mut any_pending = false;
+        while let Some(Tag { parent, pending, .. }) = (tag as usize).checked_sub(1).map(|index| &mut self.tags[index]) {
+            if pending.iter().any(|bytes| bytes.start < range.end && range.start < bytes.end) {
+                if !writes {
+                    return Err("a read of bytes that `initializes` says are written first");
+                }
+                let around = |bytes: &Range<u64>| [bytes.start..bytes.end.min(range.start), bytes.start.max(range.end)..bytes.end];
+                *pending = pending.iter().flat_map(around).filter(|bytes| !bytes.is_empty()).collect();
+            }
+            any_pending |= !pending.is_empty();
+            tag = *parent;
+        }
+        Ok(any_pending)
+    }
+}
+
+impl Record {
+    /// Returns how many ranges that added: none, where the bytes touch the last ones.
+    #[inline]
+    fn add(&mut self, range: Range<u64>) -> usize {
+        match self.ranges.last_mut() {
+            Some(last) if range.start <= last.end && last.start <= range.end => {
+                *last = last.start.min(range.start)..last.end.max(range.end);
+                0
+            }
+            _ => {
+                self.ranges.push(range);
+                1
+            }
+        }
+    }
+}

@@ -1,0 +1,419 @@
+//! The machine, and its loop over blocks.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use cranelift_entity::EntityRef;
+use lanehunt_ir::{BlockId, GlobalId, ModRef};
+use lanehunt_semantics::{Shapes, Unsupported, scalars};
+use rustc_hash::FxHashMap;
+
+use crate::arithmetic::Arithmetic;
+use crate::claims::Claims;
+use crate::code::{Block, Code, Crossing, Edge, Exit};
+use crate::contract::Contract;
+use crate::objects::{Object, Objects};
+use crate::pages::Pages;
+use crate::registers::{Register, Registers};
+use crate::trace::Trace;
+use crate::{AddressSpace, Byte, Choices, Conflict, Conflicts, Event, Input, Lane, ObjectName, Provenance, Site, Step, Supplier, conflicts, decode};
+
+/// The deepest nesting of calls.
+const MOST_CALLS: u32 = 256;
+
+/// Why a run ended without a result.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stop {
+    Undefined(Box<UndefinedBehaviour>),
+    /// An external function that does not return was called.
+    Exited,
+    OutOfFuel,
+    /// A limit of the machine other than fuel, by name.
+    Limit(&'static str),
+    Unsupported(Box<Unsupported>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct UndefinedBehaviour {
+    pub what: Cow<'static, str>,
+    /// `None` on entry to the function that was run, or on return from it.
+    pub site: Option<Site>,
+}
+
+impl Stop {
+    pub(crate) fn undefined(what: impl Into<Cow<'static, str>>) -> Self {
+        Self::Undefined(Box::new(UndefinedBehaviour { what: what.into(), site: None }))
+    }
+
+    #[cold]
+    pub(crate) fn at(mut self, site: Option<Site>) -> Self {
+        if let Self::Undefined(behaviour) = &mut self {
+            behaviour.site = behaviour.site.or(site);
+        }
+        self
+    }
+}
+
+impl From<Unsupported> for Stop {
+    fn from(unsupported: Unsupported) -> Self {
+        Self::Unsupported(Box::new(unsupported))
+    }
+}
+
+/// How to make one run.
+#[derive(Clone, Copy, Default)]
+pub struct Settings<'a> {
+    pub fuel: u64,
+    /// Whether the objects of the input grow to hold what the run touches.
+    pub elastic: bool,
+    pub trace: bool,
+    /// The first choices, in place of those that the input's seed gives.
+    pub script: &'a [u128],
+    /// The events of a source. External functions then do just what they did there.
+    pub follow: Option<&'a [Event]>,
+    /// Conflicts of an earlier run on the same input, whose reads are to give poison.
+    pub poisoned: &'a [Conflict],
+}
+
+/// What the fast forms of operations work on.
+#[derive(Default)]
+pub(crate) struct Core {
+    pub registers: Registers,
+    pub pages: Pages,
+    pub objects: Objects,
+    pub claims: Claims,
+    pub even_split: bool,
+}
+
+/// Runs the functions of one module at one vscale. It keeps the state of its last run.
+pub struct Machine<'m> {
+    pub(crate) shapes: Shapes<'m>,
+    pub(crate) space: AddressSpace,
+    pub(crate) core: Core,
+    codes: FxHashMap<GlobalId, Rc<Code>>,
+    entry: Option<(GlobalId, Rc<Contract>)>,
+    /// Whether some load is invariant, so that every write matters.
+    has_invariants: bool,
+    runs: u32,
+    /// The input's objects that have a name.
+    pub(crate) named: FxHashMap<ObjectName, Provenance>,
+    /// The globals whose address the run has taken, in that order.
+    pub(crate) used_globals: indexmap::IndexSet<Provenance, rustc_hash::FxBuildHasher>,
+    /// How many of the input's objects the core has.
+    known_objects: usize,
+    /// Spare rows of lanes.
+    pub(crate) rows: Vec<Vec<Lane>>,
+    pub(crate) trace: Trace,
+    pub choices: Choices,
+    /// The lanes that the last run returned.
+    pub result: Vec<Lane>,
+    pub events: Vec<Event>,
+    /// Something that the last run met but does not model in full. A difference between two
+    /// sides proves nothing then.
+    pub doubt: Option<Cow<'static, str>>,
+    pub fuel_used: u64,
+}
+
+/// A run in progress.
+pub(crate) struct Run<'r, 'm> {
+    pub machine: &'r mut Machine<'m>,
+    pub input: &'r mut Input,
+    pub supplier: &'r mut dyn Supplier,
+    pub settings: Settings<'r>,
+    pub fuel: u64,
+    depth: u32,
+}
+
+impl<'m> Machine<'m> {
+    pub fn new(shapes: Shapes<'m>) -> Self {
+        Self {
+            shapes,
+            space: AddressSpace::new(shapes.pointer()),
+            core: Core::default(),
+            codes: FxHashMap::default(),
+            entry: None,
+            has_invariants: false,
+            runs: 0,
+            named: FxHashMap::default(),
+            used_globals: Default::default(),
+            known_objects: 0,
+            rows: Vec::new(),
+            trace: Trace::default(),
+            choices: Choices::default(),
+            result: Vec::new(),
+            events: Vec::new(),
+            doubt: None,
+            fuel_used: 0,
+        }
+    }
+
+    pub fn shapes(&self) -> Shapes<'m> {
+        self.shapes
+    }
+
+    /// Runs a function that has a body and has passed the type checker. The input must have a lane
+    /// for each of its parameters'; the run adds to it whatever else it needs.
+    pub fn run(&mut self, function: GlobalId, input: &mut Input, supplier: &mut dyn Supplier, settings: Settings) -> Result<(), Stop> {
+        self.runs += 1;
+        self.core.pages.clear();
+        self.core.objects.clear();
+        self.core.even_split = input.even_split;
+        self.choices.reset(input.choices, settings.script);
+        self.named.clear();
+        self.used_globals.clear();
+        self.events.clear();
+        self.trace.clear();
+        (self.known_objects, self.doubt) = (0, None);
+        let mut run = Run { machine: self, input, supplier, settings, fuel: settings.fuel, depth: 0 };
+        let outcome = run.start(function);
+        self.fuel_used = settings.fuel - run.fuel;
+        outcome
+    }
+
+    /// The claims about aliasing that the last run broke.
+    pub fn conflicts(&self, first_only: bool) -> Conflicts {
+        conflicts::find(&self.core.claims, self.shapes.module, first_only)
+    }
+
+    /// Each edge of a function that has run, and whether the last run took it.
+    pub fn edges(&self, function: GlobalId) -> impl Iterator<Item = (BlockId, bool)> {
+        let blocks = self.codes.get(&function).into_iter().flat_map(|code| &code.blocks);
+        blocks.flat_map(|block| block.exit.edges()).map(|edge| (edge.to, edge.taken_in.get() == self.runs))
+    }
+
+    /// The steps of the last run, if it was traced.
+    pub fn steps(&self) -> &[Step] {
+        &self.trace.steps
+    }
+
+    /// Lists, in order, the bytes outside the stack that the last run of either machine wrote,
+    /// unless both plainly wrote the same.
+    pub fn written_unlike(&self, other: Option<&Self>, addresses: &mut Vec<u64>) {
+        addresses.clear();
+        self.core.pages.written_unlike(other.map(|other| &other.core.pages), &self.space.stack, addresses);
+        if let Some(other) = other {
+            other.core.pages.written_unlike(Some(&self.core.pages), &self.space.stack, addresses);
+        }
+        addresses.sort_unstable();
+        addresses.dedup();
+    }
+
+    /// A byte of an input object, as the last run left it.
+    pub fn final_byte(&mut self, address: u64, input: &mut Input, supplier: &mut dyn Supplier) -> Result<Byte, Stop> {
+        let object = input.object_at(address).map_or(Provenance::NONE, Provenance::of_input);
+        let mut run = Run { machine: self, input, supplier, settings: Settings::default(), fuel: 0, depth: 0 };
+        run.adopt_objects();
+        run.byte(None, object, address)
+    }
+
+    /// The pointers among the arguments of the function being run.
+    pub(crate) fn entry_pointers(&self, input: &Input) -> Vec<Lane> {
+        let parameters = self.entry.iter().flat_map(|(_, contract)| &contract.parameters);
+        let lanes = parameters.flat_map(|parameter| scalars(&parameter.fields)).zip(&input.arguments);
+        lanes.filter(|(scalar, _)| scalar.is_ptr()).map(|(_, &lane)| lane).collect()
+    }
+
+    fn code(&mut self, function: GlobalId) -> Result<Rc<Code>, Unsupported> {
+        if let Some(code) = self.codes.get(&function) {
+            return Ok(code.clone());
+        }
+        let body = self.shapes.module.globals[function].function().expect("only a function is run");
+        let code = Rc::new(decode::decode(self.shapes, function, body)?);
+        let mut claims = code.blocks.iter().flat_map(|block| &block.steps).filter_map(|step| step.claim.as_ref());
+        self.has_invariants |= claims.any(|claim| claim.invariant);
+        self.codes.insert(function, code.clone());
+        Ok(code)
+    }
+
+    fn entry_contract(&mut self, id: GlobalId) -> Result<Rc<Contract>, Unsupported> {
+        if let Some((_, contract)) = self.entry.as_ref().filter(|(cached, _)| *cached == id) {
+            return Ok(contract.clone());
+        }
+        let function = self.shapes.module.globals[id].function().expect("only a function is run");
+        let types = function.params.iter().map(|param| param.ty);
+        let contract = Rc::new(Contract::new(self.shapes, &[&function.attrs], types, function.ret)?);
+        self.entry = Some((id, contract.clone()));
+        Ok(contract)
+    }
+}
+
+impl Run<'_, '_> {
+    fn start(&mut self, function: GlobalId) -> Result<(), Stop> {
+        self.machine.core.claims.clear(false);
+        let contract = self.machine.entry_contract(function)?;
+        self.machine.code(function)?;
+        self.machine.core.claims.watching = self.machine.has_invariants;
+        self.adopt_objects();
+        for index in 0..self.input.cells.len() {
+            let cell = self.input.cells[index];
+            self.put(cell.address, cell.scalar, cell.lane);
+        }
+        let mut row = std::mem::take(&mut self.machine.result);
+        row.clone_from(&self.input.arguments);
+        let outcome = self.under(&contract, None, &mut row, |run, row| run.activate(function, row));
+        self.machine.result = row;
+        outcome
+    }
+
+    /// Takes in the objects that the input has gained.
+    pub fn adopt_objects(&mut self) {
+        let machine = &mut *self.machine;
+        for (index, object) in self.input.objects.iter().enumerate().skip(machine.known_objects) {
+            let allows = if object.constant { ModRef::READ } else { ModRef::all() };
+            machine.core.objects.set(Provenance::of_input(index), Object::new(object.bytes.start, object.size(), allows));
+            if object.name != ObjectName::Anonymous {
+                machine.named.insert(object.name.clone(), Provenance::of_input(index));
+            }
+        }
+        machine.known_objects = self.input.objects.len();
+    }
+
+    pub fn arithmetic(&mut self) -> Arithmetic<'_> {
+        let Machine { choices, core, .. } = &mut *self.machine;
+        Arithmetic { choices, objects: &core.objects, even_split: core.even_split }
+    }
+
+    pub fn doubt(&mut self, what: impl Into<Cow<'static, str>>) {
+        self.machine.doubt.get_or_insert_with(|| what.into());
+    }
+
+    pub fn spend(&mut self, fuel: u64) -> Result<(), Stop> {
+        self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::OutOfFuel)?;
+        Ok(())
+    }
+
+    /// Runs a function's body on the arguments in `row`, and leaves its result there.
+    pub fn activate(&mut self, function: GlobalId, row: &mut Vec<Lane>) -> Result<(), Stop> {
+        if self.depth == MOST_CALLS {
+            return Err(Stop::OutOfFuel);
+        }
+        let code = self.machine.code(function)?;
+        let idle = code.idle.take();
+        let is_outermost = idle.is_some();
+        let registers = match idle {
+            Some(registers) => registers,
+            None => self.spare_registers(&code)?,
+        };
+        let outer = std::mem::replace(&mut self.machine.core.registers, registers);
+        self.depth += 1;
+        self.machine.trace.enter(self.settings.trace);
+        let outcome = self.prepare(&code, is_outermost, row).and_then(|()| self.blocks(&code));
+        self.machine.trace.leave(self.settings.trace);
+        self.depth -= 1;
+        let registers = std::mem::replace(&mut self.machine.core.registers, outer);
+        row.clear();
+        row.extend(registers.read(outcome.clone().unwrap_or_default()));
+        if is_outermost {
+            code.idle.replace(Some(registers));
+        }
+        outcome.map(drop)
+    }
+
+    /// Registers for a function that is already running.
+    fn spare_registers(&mut self, code: &Code) -> Result<Registers, Stop> {
+        let mut spare = code.spare.borrow_mut();
+        if spare.is_none() {
+            let function = self.machine.shapes.module.globals[code.function].function().expect("code is of a function");
+            *spare = decode::decode(self.machine.shapes, code.function, function)?.idle.take();
+        }
+        let registers = spare.clone().unwrap_or_default();
+        self.spend(registers.0.len() as u64)?;
+        Ok(registers)
+    }
+
+    fn prepare(&mut self, code: &Code, is_outermost: bool, mut arguments: &[Lane]) -> Result<(), Stop> {
+        if !is_outermost || code.prepared_for.get() != self.machine.runs {
+            let mut lanes = Vec::new();
+            for &(register, constant) in &code.late_constants {
+                lanes.clear();
+                self.constant(constant, &mut lanes)?;
+                self.machine.core.registers.write(register, &lanes);
+            }
+            code.prepared_for.set(self.machine.runs);
+        }
+        for &parameter in &code.parameters {
+            let lanes = arguments.split_off(..parameter.lanes as usize).expect("an argument for each parameter");
+            self.machine.core.registers.write(parameter, lanes);
+        }
+        Ok(())
+    }
+
+    /// Returns the register that holds the result.
+    fn blocks(&mut self, code: &Code) -> Result<Register, Stop> {
+        if self.settings.trace || !self.settings.poisoned.is_empty() { self.walk::<true>(code) } else { self.walk::<false>(code) }
+    }
+
+    /// A careful walk takes the general form of every operation.
+    fn walk<const CAREFUL: bool>(&mut self, code: &Code) -> Result<Register, Stop> {
+        let mut block = &code.blocks[code.entry.index()];
+        let run = self.machine.runs;
+        loop {
+            self.spend(block.cost)?;
+            for step in &block.steps {
+                if CAREFUL || !(step.fast.run)(&mut self.machine.core, step) {
+                    self.execute(step).map_err(|stop| stop.at(Some(step.site)))?;
+                }
+            }
+            let edge = match &block.exit {
+                Exit::Jump(edge) => edge,
+                Exit::Branch(condition, edges) if !CAREFUL && self.machine.core.registers.0[condition.at as usize].state as u8 == 0 => {
+                    // A branch, so that the next block's work need not wait for the condition.
+                    if self.machine.core.registers.0[condition.at as usize].bits[0] != 0 { &edges[0] } else { std::hint::black_box(&edges[1]) }
+                }
+                _ => match self.exit(code, block)? {
+                    Ok(edge) => edge,
+                    Err(result) => return Ok(result),
+                },
+            };
+            edge.taken_in.set(run);
+            for &(to, from) in &edge.moves {
+                self.machine.core.registers.copy(to, from);
+            }
+            if !edge.crossings.is_empty() {
+                self.cross(&edge.crossings);
+            }
+            block = &code.blocks[edge.to.index()];
+            if CAREFUL && self.settings.trace {
+                self.machine.trace.cross(code.function, edge, block, &self.machine.core.registers);
+            }
+        }
+    }
+
+    /// The edge that a block leaves by, or else the register that it returns.
+    #[inline(never)]
+    fn exit<'c>(&mut self, code: &Code, block: &'c Block) -> Result<Result<&'c Edge, Register>, Stop> {
+        let site = block.terminator.map(|inst| Site { function: code.function, inst });
+        let operand = match block.exit {
+            Exit::Branch(register, _) | Exit::Switch { on: register, .. } | Exit::Return(register) => register,
+            _ => Register::default(),
+        };
+        if let Some(site) = site.filter(|_| self.settings.trace) {
+            self.machine.trace.exit(site, operand, &self.machine.core.registers);
+        }
+        let lane = self.machine.core.registers.lane(if operand.lanes == 0 { 0 } else { operand.at }, 0);
+        let mut settle = || self.arithmetic().settle(lane, "a branch on poison or undef").map_err(|stop| stop.at(site));
+        Ok(Ok(match &block.exit {
+            Exit::Jump(edge) => edge,
+            Exit::Branch(_, edges) => &edges[usize::from(settle()? == 0)],
+            Exit::Switch { scalar, cases, edges, .. } => {
+                settle()?;
+                &edges[cases.iter().position(|&case| case == lane.value(*scalar)).map_or(0, |case| case + 1)]
+            }
+            Exit::Return(result) => return Ok(Err(*result)),
+            Exit::Unreachable => return Err(Stop::undefined("`unreachable` is reached").at(site)),
+            Exit::Unsupported(unsupported) => return Err(unsupported.clone().into()),
+        }))
+    }
+
+    #[inline(never)]
+    fn cross(&mut self, crossings: &[Crossing]) {
+        let claims = &mut self.machine.core.claims;
+        for crossing in crossings {
+            match crossing {
+                Crossing::OuterTurn => claims.turn_outer_loop(),
+                Crossing::Iterate { id, groups, first } => claims.iterate(*id, groups, *first),
+                Crossing::Exit(id) => claims.exit_loop(*id),
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The allocated objects of one run.
+
+use std::ops::{Index, IndexMut};
+
+use lanehunt_ir::ModRef;
+
+use crate::{AddressSpace, Provenance};
+
+/// The most stack objects in one run.
+const MOST_LOCALS: usize = 1 << 22;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Object {
+    pub start: u64,
+    pub size: u64,
+    /// A stack object's alignment, or zero. Or-ed into an address, it fails any stricter claim,
+    /// which would hold only by the luck of the object's place.
+    pub skew: u64,
+    /// Empty outside a stack object's lifetime.
+    pub allows: ModRef,
+    /// Whether a stack object's frame, or its `stacksave` region, has ended.
+    pub freed: bool,
+    /// Counts the lifetimes of a stack object.
+    pub life: u32,
+}
+
+impl Object {
+    const NOTHING: Self = Self { start: 0, size: 0, skew: 0, allows: ModRef::empty(), freed: true, life: 0 };
+
+    pub fn new(start: u64, size: u64, allows: ModRef) -> Self {
+        Self { start, size, allows, freed: false, ..Self::NOTHING }
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, address: u64, size: u64) -> bool {
+        self.size.checked_sub(size).is_some_and(|last| address.wrapping_sub(self.start) <= last)
+    }
+
+    #[inline(always)]
+    pub fn is_aligned(&self, address: u64, align: u64) -> bool {
+        (address | self.skew) & align.wrapping_sub(1) == 0
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.allows.is_empty()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    table: Vec<Object>,
+    locals: usize,
+    /// The stack objects that are not freed, the oldest first.
+    stack: Vec<Provenance>,
+}
+
+impl Objects {
+    pub fn clear(&mut self) {
+        self.table.clear();
+        self.table.resize(2, Object::NOTHING);
+        self.stack.clear();
+        self.locals = 0;
+    }
+
+    pub fn set(&mut self, provenance: Provenance, object: Object) {
+        if self.table.len() <= provenance.index() {
+            self.table.resize(provenance.index() + 1, Object::NOTHING);
+        }
+        self[provenance] = object;
+    }
+
+    /// A new stack object with exactly the alignment that it asks for, if the stack has room.
+    pub fn push(&mut self, space: &AddressSpace, size: u64, align: u64) -> Option<Provenance> {
+        let top = self.stack.last().map_or(space.stack.start, |&last| self[last].start + self[last].size + 1);
+        let start = top.checked_next_multiple_of(align)? | align;
+        if start.checked_add(size)? >= space.stack.end || self.locals == MOST_LOCALS {
+            return None;
+        }
+        let provenance = self.next_local();
+        self.locals += 1;
+        self.set(provenance, Object { skew: align, ..Object::new(start, size, ModRef::all()) });
+        self.stack.push(provenance);
+        Some(provenance)
+    }
+
+    /// Every stack object made from now on is at least this.
+    pub fn next_local(&self) -> Provenance {
+        Provenance::of_local(self.locals)
+    }
+
+    /// Frees the stack objects from `first` on.
+    pub fn pop_to(&mut self, first: Provenance) {
+        while let Some(last) = self.stack.pop_if(|last| *last >= first) {
+            (self[last].allows, self[last].freed) = (ModRef::empty(), true);
+        }
+    }
+
+    pub fn local_holding(&self, address: u64, size: u64) -> Option<Provenance> {
+        self.stack.iter().copied().rfind(|&local| self[local].holds(address, size))
+    }
+}
+
+impl Index<Provenance> for Objects {
+    type Output = Object;
+
+    #[inline(always)]
+    fn index(&self, provenance: Provenance) -> &Object {
+        &self.table[provenance.index()]
+    }
+}
+
+impl IndexMut<Provenance> for Objects {
+    fn index_mut(&mut self, provenance: Provenance) -> &mut Object {
+        &mut self.table[provenance.index()]
+    }
+}
