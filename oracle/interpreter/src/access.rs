@@ -27,17 +27,33 @@ impl Place {
 
 impl Operation {
     pub fn access(&self, writes: bool) -> Access<'_> {
-        Access { site: Some(self.site), claim: self.claim.as_deref(), last_record: &self.last_record, writes }
+        Access {
+            site: Some(self.site),
+            claim: self.claim.as_deref(),
+            last_record: &self.last_record,
+            writes,
+        }
     }
 }
 
 impl Run<'_, '_> {
     /// Checks that `size` bytes at a pointer may be accessed, and records that they are.
-    pub fn reach(&mut self, access: Access, pointer: Lane, size: u64, align: u64) -> Result<Place, Stop> {
-        let address = self.arithmetic().settle(pointer, "an access through a poison or undef pointer")?;
+    pub fn reach(
+        &mut self,
+        access: Access,
+        pointer: Lane,
+        size: u64,
+        align: u64,
+    ) -> Result<Place, Stop> {
+        let address =
+            self.arithmetic().settle(pointer, "an access through a poison or undef pointer")?;
         let Some(provenance) = self.locate(pointer, size) else {
             let is_null = pointer.provenance() == Provenance::NONE;
-            return Err(Stop::undefined(if is_null { "an access through a null pointer" } else { "an access out of bounds" }));
+            return Err(Stop::undefined(if is_null {
+                "an access through a null pointer"
+            } else {
+                "an access out of bounds"
+            }));
         };
         let core = &mut self.machine.core;
         let object = core.objects[provenance];
@@ -48,19 +64,33 @@ impl Run<'_, '_> {
             return Err(Stop::undefined("an access to a stack object that is gone"));
         }
         if access.writes && !object.allows.contains(ModRef::WRITE) {
-            return Err(Stop::undefined(if object.is_live() { "a write to a constant" } else { "a write outside an object's lifetime" }));
+            return Err(Stop::undefined(if object.is_live() {
+                "a write to a constant"
+            } else {
+                "a write outside an object's lifetime"
+            }));
         }
         let mut admitted = None;
         if core.claims.watching || access.claim.is_some() {
-            let (located, immutable) = (Lane::pointer(address, provenance).with_tag(pointer.tag()), object.allows == ModRef::READ);
-            admitted = Some(core.claims.admit(access, located, object.life, immutable, size).map_err(Stop::undefined)?);
+            let (located, immutable) = (
+                Lane::pointer(address, provenance).with_tag(pointer.tag()),
+                object.allows == ModRef::READ,
+            );
+            admitted = Some(
+                core.claims
+                    .admit(access, located, object.life, immutable, size)
+                    .map_err(Stop::undefined)?,
+            );
             if core.claims.recorded >= MOST_RECORDED {
                 return Err(Stop::Limit("two million accesses under aliasing claims"));
             }
         }
         if pointer.provenance() == Provenance::ANY && self.machine.core.claims.watching {
             // It may be based on any parameter whose address was taken.
-            return Err(lanehunt_semantics::Unsupported("an `inttoptr` access under `noalias` or `memory`".into()).into());
+            return Err(lanehunt_semantics::Unsupported(
+                "an `inttoptr` access under `noalias` or `memory`".into(),
+            )
+            .into());
         }
         if !self.machine.core.pages.has_room() {
             return Err(Stop::Limit("64 MiB of memory touched"));
@@ -68,7 +98,7 @@ impl Run<'_, '_> {
         Ok(Place { object: provenance, address, site: access.site, admitted })
     }
 
-    fn is_big_endian(&self) -> bool {
+    pub fn is_big_endian(&self) -> bool {
         self.machine.shapes.module.layout.is_big_endian()
     }
 
@@ -76,10 +106,14 @@ impl Run<'_, '_> {
     pub fn put(&mut self, address: u64, scalar: Scalar, lane: Lane) {
         let (size, big_endian) = (scalar.bytes(), self.is_big_endian());
         let pages = &mut self.machine.core.pages;
-        let is_plain = !big_endian && !scalar.is_ptr() && !lane.state.intersects(State::SOFT | State::NOTED);
+        let is_plain =
+            !big_endian && !scalar.is_ptr() && !lane.state.intersects(State::SOFT | State::NOTED);
         if !(is_plain && pages.write_word(address, size as usize, lane.bits, lane.state)) {
             for index in 0..size {
-                pages.set(address + u64::from(if big_endian { size - 1 - index } else { index }), Byte::of(scalar, lane, index));
+                pages.set(
+                    address + u64::from(if big_endian { size - 1 - index } else { index }),
+                    Byte::of(scalar, lane, index),
+                );
             }
         }
     }
@@ -88,6 +122,7 @@ impl Run<'_, '_> {
     fn supply(&mut self, site: Option<Site>, address: u64, scalar: Scalar) -> Lane {
         let lane = self.supplier.draw(self.input, site, scalar);
         self.input.cells.push(Cell { address, scalar, lane });
+        self.machine.known_cells += 1;
         if scalar.is_ptr() {
             self.adopt_objects();
         }
@@ -95,12 +130,26 @@ impl Run<'_, '_> {
         lane
     }
 
+    /// Takes in the cells that the other side has added since this one ran.
+    pub fn adopt_cells(&mut self) {
+        for index in self.machine.known_cells..self.input.cells.len() {
+            let Cell { address, scalar, lane } = self.input.cells[index];
+            self.set_unborn_lane(address, scalar, lane, &(0..u64::MAX));
+        }
+        self.machine.known_cells = self.input.cells.len();
+    }
+
     fn is_supplied(&self, object: Provenance) -> bool {
         object.input().is_some_and(|index| !self.input.objects[index].initialized)
     }
 
     /// A byte of an object, with no checks.
-    pub fn byte(&mut self, site: Option<Site>, object: Provenance, address: u64) -> Result<Byte, Stop> {
+    pub fn byte(
+        &mut self,
+        site: Option<Site>,
+        object: Provenance,
+        address: u64,
+    ) -> Result<Byte, Stop> {
         let byte = self.machine.core.pages.get(address);
         match object.input() {
             _ if !byte.state.contains(State::UNBORN) => return Ok(byte),
@@ -115,9 +164,15 @@ impl Run<'_, '_> {
     fn read_byte(&mut self, place: Place) -> Result<Byte, Stop> {
         let byte = self.byte(place.site, place.object, place.address)?;
         let is_hidden = place.admitted.is_some_and(|admitted| {
-            let mut conflicts = self.settings.poisoned.iter().filter(|conflict| conflict.reader == Some(admitted.record));
+            let mut conflicts = self
+                .settings
+                .poisoned
+                .iter()
+                .filter(|conflict| conflict.reader == Some(admitted.record));
             (admitted.blind && !byte.state.contains(State::WRITTEN))
-                || conflicts.any(|conflict| conflict.bytes.iter().any(|bytes| bytes.contains(&place.address)))
+                || conflicts.any(|conflict| {
+                    conflict.bytes.iter().any(|bytes| bytes.contains(&place.address))
+                })
         });
         let is_dead = !self.machine.core.objects[place.object].is_live();
         Ok(if is_hidden || is_dead { Byte::new(0, State::POISON) } else { byte })
@@ -125,12 +180,19 @@ impl Run<'_, '_> {
 
     fn read(&mut self, place: Place, scalar: Scalar) -> Result<Lane, Stop> {
         let (size, big_endian) = (scalar.bytes() as usize, self.is_big_endian());
-        let is_plain = !big_endian && self.settings.poisoned.is_empty() && !place.admitted.is_some_and(|admitted| admitted.blind);
+        let is_plain = !big_endian
+            && self.settings.poisoned.is_empty()
+            && !place.admitted.is_some_and(|admitted| admitted.blind);
         let pages = &mut self.machine.core.pages;
         let is_unborn = match pages.read_word(place.address, size) {
-            Some((bits, 0)) if is_plain && !scalar.is_ptr() && u128::from(bits) <= scalar.ones() => return Ok(Lane::new(bits.into())),
+            Some((bits, 0))
+                if is_plain && !scalar.is_ptr() && u128::from(bits) <= scalar.ones() =>
+            {
+                return Ok(Lane::new(bits.into()));
+            }
             Some((_, states)) => (states & State::UNBORN.spread()).count_ones() as usize == size,
-            None => (0..size as u64).all(|index| pages.get(place.address + index).state.contains(State::UNBORN)),
+            None => (0..size as u64)
+                .all(|index| pages.get(place.address + index).state.contains(State::UNBORN)),
         };
         if is_unborn && self.is_supplied(place.object) {
             let lane = self.supply(place.site, place.address, scalar);
@@ -140,20 +202,31 @@ impl Run<'_, '_> {
         }
         let mut bytes = [Byte::new(0, State::empty()); 16];
         for index in 0..size {
-            bytes[if big_endian { size - 1 - index } else { index }] = self.read_byte(place.offset(index as u64))?;
+            bytes[if big_endian { size - 1 - index } else { index }] =
+                self.read_byte(place.offset(index as u64))?;
         }
         let mut lane = Byte::join(scalar, &bytes[..size]);
         if lane.state.contains(State::LOOSE) {
             // Loose bytes add no freedom, but joining others may have.
-            self.machine.choices.open |= !bytes[..size].iter().all(|byte| byte.state.contains(State::LOOSE));
-            let undefined = bytes[..size].iter().rev().fold(0, |mask, byte| mask << 8 | if byte.state.contains(State::UNDEF) { 0xff } else { 0 });
-            lane.bits ^= if undefined == 0 { 0 } else { (self.machine.choices.pick(scalar.width()) & undefined) as u64 };
+            self.machine.choices.open |=
+                !bytes[..size].iter().all(|byte| byte.state.contains(State::LOOSE));
+            let undefined = bytes[..size].iter().rev().fold(0, |mask, byte| {
+                mask << 8 | if byte.state.contains(State::UNDEF) { 0xff } else { 0 }
+            });
+            lane.bits ^= if undefined == 0 {
+                0
+            } else {
+                (self.machine.choices.pick(scalar.width()) & undefined) as u64
+            };
         }
         Ok(lane)
     }
 
     fn write(&mut self, place: Place, scalar: Scalar, lane: Lane) -> Result<(), Stop> {
-        if scalar.is_ptr() && !lane.is_poison() && !self.machine.core.claims.may_store(lane, place.object) {
+        if scalar.is_ptr()
+            && !lane.is_poison()
+            && !self.machine.core.claims.may_store(lane, place.object)
+        {
             return Err(Stop::undefined("a store of a pointer that `captures` keeps in"));
         }
         self.put(place.address, scalar, lane.with(State::WRITTEN));
@@ -177,7 +250,11 @@ impl Run<'_, '_> {
         mut each: impl FnMut(&mut Self, usize, Option<Place>) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let Shape { scalar, lanes } = transfer.fields[0].shape;
-        let (size, base, wrap) = (u64::from(scalar.bytes()), operands[0][0], self.machine.shapes.pointer().ones() as u64);
+        let (size, base, wrap) = (
+            u64::from(scalar.bytes()),
+            operands[0][0],
+            self.machine.shapes.pointer().ones() as u64,
+        );
         if let Some(length) = guard.length {
             self.arithmetic().check_length(length[0], lanes as usize)?;
         }
@@ -192,15 +269,22 @@ impl Run<'_, '_> {
             let (pointer, align) = match transfer.addressing {
                 Addressing::Scattered => (operands[0][lane], transfer.align),
                 Addressing::Strided(stride) => {
-                    let bytes = stride.signed(self.arithmetic().settle(operands[1][0], "a poison stride")?.into());
+                    let bytes = stride.signed(
+                        self.arithmetic().settle(operands[1][0], "a poison stride")?.into(),
+                    );
                     (after((bytes as u64).wrapping_mul(lane as u64)), transfer.align)
                 }
                 Addressing::Contiguous => (after(size * lane as u64), 1),
                 Addressing::Compressed => (after(size * taken), 1),
             };
             let place = self.reach(access, pointer, size, align)?;
-            if align != transfer.align && !self.machine.core.objects[place.object].is_aligned(base.bits, transfer.align) {
-                return Err(Stop::undefined(format!("an access that is not aligned to {} bytes", transfer.align)));
+            if align != transfer.align
+                && !self.machine.core.objects[place.object].is_aligned(base.bits, transfer.align)
+            {
+                return Err(Stop::undefined(format!(
+                    "an access that is not aligned to {} bytes",
+                    transfer.align
+                )));
             }
             taken += 1;
             self.note(lane, place, size, access.writes);
@@ -209,20 +293,34 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    pub fn load(&mut self, operation: &Operation, transfer: &Transfer, operands: &[&[Lane]], guard: Guard<&[Lane]>, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    pub fn load(
+        &mut self,
+        operation: &Operation,
+        transfer: &Transfer,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         if !guard.is_none() {
             let scalar = transfer.fields[0].shape.scalar;
             let kept = operands.get(1).filter(|_| guard.length.is_none());
-            return self.each_lane(operation.access(false), transfer, operands, guard, |run, lane, place| {
-                let off = kept.map_or(Lane::POISON, |kept| kept[lane]);
-                out.push(place.map_or(Ok(off), |place| run.read(place, scalar))?);
-                Ok(())
-            });
+            return self.each_lane(
+                operation.access(false),
+                transfer,
+                operands,
+                guard,
+                |run, lane, place| {
+                    let off = kept.map_or(Lane::POISON, |kept| kept[lane]);
+                    out.push(place.map_or(Ok(off), |place| run.read(place, scalar))?);
+                    Ok(())
+                },
+            );
         }
         if transfer.size == 0 {
             return Ok(());
         }
-        let start = self.reach(operation.access(false), operands[0][0], transfer.size, transfer.align)?;
+        let start =
+            self.reach(operation.access(false), operands[0][0], transfer.size, transfer.align)?;
         for &Field { shape, offset } in &transfer.fields {
             let stored = in_memory(shape);
             let (first, size) = (out.len(), u64::from(stored.scalar.bytes()));
@@ -242,29 +340,52 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    pub fn store(&mut self, operation: &Operation, transfer: &Transfer, operands: &[&[Lane]], guard: Guard<&[Lane]>) -> Result<(), Stop> {
+    pub fn store(
+        &mut self,
+        operation: &Operation,
+        transfer: &Transfer,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+    ) -> Result<(), Stop> {
         let value = operands[operands.len() - 1];
         if !guard.is_none() {
             let scalar = transfer.fields[0].shape.scalar;
-            return self.each_lane(operation.access(true), transfer, operands, guard, |run, lane, place| {
-                place.map_or(Ok(()), |place| run.write(place, scalar, value[lane]))
-            });
+            return self.each_lane(
+                operation.access(true),
+                transfer,
+                operands,
+                guard,
+                |run, lane, place| {
+                    place.map_or(Ok(()), |place| run.write(place, scalar, value[lane]))
+                },
+            );
         }
         if transfer.size == 0 {
             return Ok(());
         }
-        let start = self.reach(operation.access(true), operands[0][0], transfer.size, transfer.align)?;
-        if transfer.fields.iter().map(|field| field.shape.store_size()).sum::<u64>() < transfer.size {
+        let start =
+            self.reach(operation.access(true), operands[0][0], transfer.size, transfer.align)?;
+        if transfer.fields.iter().map(|field| field.shape.store_size()).sum::<u64>() < transfer.size
+        {
             self.spend(transfer.size)?;
-            (0..transfer.size).try_for_each(|offset| self.write(start.offset(offset), BYTE, Lane::UNDEF))?;
+            (0..transfer.size)
+                .try_for_each(|offset| self.write(start.offset(offset), BYTE, Lane::UNDEF))?;
         }
         let (mut first, mut bytes) = (0, Vec::new());
         for &Field { shape, offset } in &transfer.fields {
-            let (stored, mut lanes) = (in_memory(shape), &value[first..first + shape.lanes as usize]);
+            let (stored, mut lanes) =
+                (in_memory(shape), &value[first..first + shape.lanes as usize]);
             if stored != shape {
                 bytes.clear();
                 let big_endian = self.is_big_endian();
-                repack(&mut self.arithmetic(), shape.scalar, stored, big_endian, lanes, &mut bytes)?;
+                repack(
+                    &mut self.arithmetic(),
+                    shape.scalar,
+                    stored,
+                    big_endian,
+                    lanes,
+                    &mut bytes,
+                )?;
                 lanes = &bytes;
             }
             let size = u64::from(stored.scalar.bytes());
@@ -281,10 +402,22 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    pub fn histogram(&mut self, operation: &Operation, rule: &Rule, operands: &[&[Lane]], guard: Guard<&[Lane]>) -> Result<(), Stop> {
+    pub fn histogram(
+        &mut self,
+        operation: &Operation,
+        rule: &Rule,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+    ) -> Result<(), Stop> {
         let shape = Shape { scalar: rule.input, lanes: operands[0].len() as u32 };
         let fields = [Field { shape, offset: 0 }].into();
-        let transfer = Transfer { fields, size: shape.store_size(), addressing: Addressing::Scattered, align: 1, volatile: false };
+        let transfer = Transfer {
+            fields,
+            size: shape.store_size(),
+            addressing: Addressing::Scattered,
+            align: 1,
+            volatile: false,
+        };
         self.each_lane(operation.access(true), &transfer, operands, guard, |run, _, place| {
             let Some(place) = place else { return Ok(()) };
             let old = run.read(place, rule.input)?;
@@ -300,7 +433,13 @@ impl Run<'_, '_> {
         Ok(length)
     }
 
-    pub fn copy(&mut self, operation: &Operation, may_overlap: bool, aligns: [u64; 2], operands: &[&[Lane]]) -> Result<(), Stop> {
+    pub fn copy(
+        &mut self,
+        operation: &Operation,
+        may_overlap: bool,
+        aligns: [u64; 2],
+        operands: &[&[Lane]],
+    ) -> Result<(), Stop> {
         let size = self.length(operands[2][0])?;
         if size == 0 {
             return Ok(());
@@ -314,10 +453,20 @@ impl Run<'_, '_> {
         self.copy_bytes(from, to.object, to.address, size)
     }
 
-    pub fn copy_bytes(&mut self, from: Place, object: Provenance, address: u64, size: u64) -> Result<(), Stop> {
-        let bytes: Vec<_> = (0..size).map(|offset| self.read_byte(from.offset(offset))).collect::<Result<_, _>>()?;
+    pub fn copy_bytes(
+        &mut self,
+        from: Place,
+        object: Provenance,
+        address: u64,
+        size: u64,
+    ) -> Result<(), Stop> {
+        let bytes: Vec<_> = (0..size)
+            .map(|offset| self.read_byte(from.offset(offset)))
+            .collect::<Result<_, _>>()?;
         for (address, mut byte) in (address..).zip(bytes) {
-            if byte.provenance().is_some() && !self.machine.core.claims.may_store(byte.as_pointer(), object) {
+            if byte.provenance().is_some()
+                && !self.machine.core.claims.may_store(byte.as_pointer(), object)
+            {
                 return Err(Stop::undefined("a copy of a pointer that `captures` keeps in"));
             }
             byte.state |= State::WRITTEN;
@@ -326,7 +475,12 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    pub fn fill(&mut self, operation: &Operation, align: u64, operands: &[&[Lane]]) -> Result<(), Stop> {
+    pub fn fill(
+        &mut self,
+        operation: &Operation,
+        align: u64,
+        operands: &[&[Lane]],
+    ) -> Result<(), Stop> {
         let size = self.length(operands[2][0])?;
         if size == 0 {
             return Ok(());

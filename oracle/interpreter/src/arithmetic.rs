@@ -34,10 +34,25 @@ impl Arithmetic<'_> {
 
     fn check_division(&mut self, op: IntOp, scalar: Scalar, a: Lane, b: Lane) -> Result<(), Stop> {
         self.settle(b, "a division by poison or undef")?;
-        let computed = |lane: Lane, anything| Computed { bits: lane.value(scalar), poison: lane.state.intersects(anything) };
-        let traps = |anything| integer::division_traps(&mut Word128::default(), op, scalar.width(), computed(a, anything), computed(b, State::POISON));
+        let computed = |lane: Lane, anything| Computed {
+            bits: lane.value(scalar),
+            poison: lane.state.intersects(anything),
+        };
+        let traps = |anything| {
+            integer::division_traps(
+                &mut Word128::default(),
+                op,
+                scalar.width(),
+                computed(a, anything),
+                computed(b, State::POISON),
+            )
+        };
         if traps(State::POISON | State::UNDEF) {
-            return Err(Stop::undefined(if b.value(scalar) == 0 { "a division by zero" } else { "a signed division that overflows" }));
+            return Err(Stop::undefined(if b.value(scalar) == 0 {
+                "a division by zero"
+            } else {
+                "a signed division that overflows"
+            }));
         }
         self.choices.unsettled |= traps(State::TAINT);
         Ok(())
@@ -61,12 +76,15 @@ impl Arithmetic<'_> {
         let is_equality = matches!(predicate, Eq | Ne);
         if a.provenance() == b.provenance() {
             let object = &self.objects[a.provenance()];
-            let in_order = matches!(predicate, Ugt | Uge | Ult | Ule) && object.holds(a.bits, 0) && object.holds(b.bits, 0);
+            let in_order = matches!(predicate, Ugt | Uge | Ult | Ule)
+                && object.holds(a.bits, 0)
+                && object.holds(b.bits, 0);
             return !(is_equality || in_order) || !rule.flags.is_empty();
         }
         let is_apart = |lane: Lane| {
             let object = &self.objects[lane.provenance()];
-            (lane.provenance() == Provenance::NONE && lane.bits == 0) || (object.is_live() && object.holds(lane.bits, 1))
+            (lane.provenance() == Provenance::NONE && lane.bits == 0)
+                || (object.is_live() && object.holds(lane.bits, 1))
         };
         !(is_equality && is_apart(a) && is_apart(b) && rule.flags.is_empty())
     }
@@ -104,7 +122,8 @@ impl Lanes for Arithmetic<'_> {
         let mut result = if rule.input.format().or(rule.output.format()).is_some() {
             self.float(rule, lanes)
         } else {
-            let computed = compute(&mut Word128::default(), rule, lanes.map(|lane| lane.value(rule.input)));
+            let computed =
+                compute(&mut Word128::default(), rule, lanes.map(|lane| lane.value(rule.input)));
             if computed.poison { Lane::POISON } else { Lane::new(computed.bits) }
         };
         if result.is_poison() {
@@ -114,7 +133,11 @@ impl Lanes for Arithmetic<'_> {
             result = self.unspecified(result);
         }
         if rule.output.is_ptr() {
-            result.aux = if rule.input.is_ptr() { lanes[0].aux } else { Lane::from_address(result.bits).aux };
+            result.aux = if rule.input.is_ptr() {
+                lanes[0].aux
+            } else {
+                Lane::from_address(result.bits).aux
+            };
         }
         result.state |= taint;
         if result.state.contains(State::LOOSE) && rule.can_make_poison() {
@@ -128,7 +151,8 @@ impl Lanes for Arithmetic<'_> {
             return Lane::POISON;
         }
         let condition = self.resolve(Scalar::BOOL, condition);
-        let (mut chosen, other) = if condition.bits != 0 { (then, otherwise) } else { (otherwise, then) };
+        let (mut chosen, other) =
+            if condition.bits != 0 { (then, otherwise) } else { (otherwise, then) };
         if !condition.state.is_empty() && !chosen.is_poison() {
             chosen.state |= condition.state;
             if other.state.intersects(State::POISON | State::MAYBE_POISON) {

@@ -10,7 +10,13 @@ use crate::machine::Run;
 use crate::{Lane, ObjectName, State, Stop};
 
 impl Run<'_, '_> {
-    pub fn call(&mut self, operation: &Operation, site: &CallSite, operands: &[&[Lane]], row: &mut Vec<Lane>) -> Result<(), Stop> {
+    pub fn call(
+        &mut self,
+        operation: &Operation,
+        site: &CallSite,
+        operands: &[&[Lane]],
+        row: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         let shapes = self.machine.shapes;
         let (arguments, pointer) = operands.split_at(site.contract.parameters.len());
         row.extend(arguments.iter().copied().flatten());
@@ -18,17 +24,31 @@ impl Run<'_, '_> {
         if let [[pointer]] = pointer {
             callee = self.function_at(*pointer)?;
             if callee.is_some() {
-                let caller = shapes.module.globals[operation.site.function].function().expect("a caller is a function");
-                contract = resolved.insert(Contract::of_call(shapes, caller, &caller.insts[operation.site.inst], callee)?);
+                let caller = shapes.module.globals[operation.site.function]
+                    .function()
+                    .expect("a caller is a function");
+                contract = resolved.insert(Contract::of_call(
+                    shapes,
+                    caller,
+                    &caller.insts[operation.site.inst],
+                    callee,
+                )?);
             }
         }
         let body = callee.filter(|&callee| {
             let global = &shapes.module.globals[callee];
-            !global.linkage.is_interposable() && global.function().is_some_and(|function| !function.is_declaration())
+            !global.linkage.is_interposable()
+                && global.function().is_some_and(|function| !function.is_declaration())
         });
         self.under(contract, Some(operation), row, |run, row| match body {
             Some(body) => run.activate(body, row),
-            None => run.external(operation, callee, pointer.first().map(|pointer| pointer[0]), contract, row),
+            None => run.external(
+                operation,
+                callee,
+                pointer.first().map(|pointer| pointer[0]),
+                contract,
+                row,
+            ),
         })
     }
 
@@ -40,7 +60,9 @@ impl Run<'_, '_> {
         let not_a_function = || Stop::undefined("a call of something that is not a function");
         match object.map(|object| (&object.name, object.bytes.start)).ok_or_else(not_a_function)? {
             (ObjectName::Global(name), start) => {
-                let function = module.find(name).filter(|&id| start == pointer.bits && module.globals[id].function().is_some());
+                let function = module
+                    .find(name)
+                    .filter(|&id| start == pointer.bits && module.globals[id].function().is_some());
                 function.map(Some).ok_or_else(not_a_function)
             }
             _ => Ok(None),
@@ -62,20 +84,26 @@ impl Run<'_, '_> {
         let mut returned = None;
         let mut rest = &mut row[..];
         for parameter in &contract.parameters {
-            let lanes = rest.split_off_mut(..parameter.lanes).expect("an argument for each parameter");
+            let lanes =
+                rest.split_off_mut(..parameter.lanes).expect("an argument for each parameter");
             self.keep(&parameter.promises, &parameter.fields, lanes)?;
             if let (Some((size, align)), [pointer]) = (parameter.byval, &mut *lanes) {
                 *pointer = self.copy_argument(call, *pointer, size, align)?;
             }
-            returned = returned.or(lanes.first().copied().filter(|_| parameter.returned && parameter.lanes == 1));
+            returned = returned
+                .or(lanes.first().copied().filter(|_| parameter.returned && parameter.lanes == 1));
         }
 
         let claims = &mut self.machine.core.claims;
         claims.enter(first_local, contract.memory(), call.and_then(|call| call.claim.as_deref()));
         let mut first = 0;
         for (index, parameter) in contract.parameters.iter().enumerate() {
-            let is_bound = contract.memory().is_some() || parameter.terms != PointerTerms::FREE || !parameter.initializes.is_empty();
-            for (scalar, lane) in scalars(&parameter.fields).zip(&mut row[first..]).filter(|_| is_bound) {
+            let is_bound = contract.memory().is_some()
+                || parameter.terms != PointerTerms::FREE
+                || !parameter.initializes.is_empty();
+            for (scalar, lane) in
+                scalars(&parameter.fields).zip(&mut row[first..]).filter(|_| is_bound)
+            {
                 if scalar.is_ptr() {
                     *lane = claims.tag(*lane, index, parameter.terms, &parameter.initializes);
                 }
@@ -89,7 +117,10 @@ impl Run<'_, '_> {
             return Err(Stop::undefined("a return from a `noreturn` function"));
         }
         let claims = &mut self.machine.core.claims;
-        if scalars(&contract.result).zip(&*row).any(|(scalar, lane)| scalar.is_ptr() && !lane.is_poison() && !claims.may_return(*lane)) {
+        if scalars(&contract.result)
+            .zip(&*row)
+            .any(|(scalar, lane)| scalar.is_ptr() && !lane.is_poison() && !claims.may_return(*lane))
+        {
             return Err(Stop::undefined("a return of a pointer that `captures` keeps in"));
         }
         claims.leave().map_err(Stop::undefined)?;
@@ -104,12 +135,21 @@ impl Run<'_, '_> {
         self.keep(&contract.result_promises, &contract.result, row)
     }
 
-    fn copy_argument(&mut self, call: Option<&Operation>, pointer: Lane, size: u64, align: u64) -> Result<Lane, Stop> {
+    fn copy_argument(
+        &mut self,
+        call: Option<&Operation>,
+        pointer: Lane,
+        size: u64,
+        align: u64,
+    ) -> Result<Lane, Stop> {
         let copy = self.allocate(size, align)?;
         if size > 0 {
             self.spend(size)?;
             let unrecorded = std::cell::Cell::new(u32::MAX);
-            let access = call.map_or(Access { site: None, claim: None, last_record: &unrecorded, writes: false }, |call| call.access(false));
+            let access = call.map_or(
+                Access { site: None, claim: None, last_record: &unrecorded, writes: false },
+                |call| call.access(false),
+            );
             let original = self.reach(access, pointer, size, 1)?;
             self.copy_bytes(original, copy.provenance(), copy.bits, size)?;
         }

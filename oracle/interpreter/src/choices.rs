@@ -1,8 +1,5 @@
 //! The one source of nondeterminism.
 
-/// Choices past this many are not listed, and so cannot be enumerated.
-const MOST_LISTED: usize = 32;
-
 /// Makes the choices of one run, from a seed, and records how far they reach.
 ///
 /// The seed's low bits pick a policy for each kind of choice, so that the two sides of a check
@@ -12,6 +9,8 @@ pub struct Choices {
     seed: u32,
     script: Vec<u128>,
     count: u64,
+    /// Whether anything has depended on the seed.
+    consulted: std::cell::Cell<bool>,
     /// The width in bits of each choice made.
     pub widths: Vec<u32>,
     /// The run had freedom that `widths` does not list, such as undef or the order of a sum.
@@ -29,23 +28,27 @@ pub(crate) fn mix(seed: u64, value: u64) -> u64 {
 }
 
 impl Choices {
+    /// Choices past this many are not listed, and so cannot be enumerated.
+    pub const MOST_LISTED: usize = 32;
+
     /// Starts a run whose first choices are those of `script`.
     pub(crate) fn reset(&mut self, seed: u32, script: &[u128]) {
         self.script.clear();
         self.script.extend(script);
         self.widths.clear();
+        self.consulted.set(false);
         (self.seed, self.count, self.open, self.unsettled) = (seed, 0, false, false);
     }
 
     /// Whether anything in the run could have gone another way.
     pub fn were_made(&self) -> bool {
-        self.open || self.count > 0
+        self.open || self.count > 0 || self.consulted.get()
     }
 
     pub(crate) fn pick(&mut self, width: u32) -> u128 {
         let scripted = self.script.get(self.count as usize).copied();
         self.count += 1;
-        if self.widths.len() < MOST_LISTED {
+        if self.widths.len() < Self::MOST_LISTED {
             self.widths.push(width);
         } else {
             self.open = true;
@@ -59,10 +62,12 @@ impl Choices {
     }
 
     pub(crate) fn hash(&self, value: u64) -> u64 {
+        self.consulted.set(true);
         mix(self.seed.into(), value)
     }
 
     fn policy(&self, bit: u32) -> bool {
+        self.consulted.set(true);
         self.seed >> bit & 1 != 0
     }
 

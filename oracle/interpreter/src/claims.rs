@@ -36,7 +36,9 @@ pub(crate) struct Claim {
 
 pub(crate) fn scope_list(module: &Module, list: MdId) -> impl Iterator<Item = Scope> {
     let scopes = module.metadata[list].operands().iter().filter_map(tbaa::node);
-    scopes.filter_map(|node| Some(Scope { node, domain: tbaa::node(module.metadata[node].operands().get(1)?)? }))
+    scopes.filter_map(|node| {
+        Some(Scope { node, domain: tbaa::node(module.metadata[node].operands().get(1)?)? })
+    })
 }
 
 impl Claim {
@@ -44,7 +46,12 @@ impl Claim {
         let mut claim = Self::default();
         for &(ref kind, node) in &metadata.0 {
             match kind.as_str() {
-                "tbaa" => claim.tbaa = Some(TypeTag::read(module, node).ok_or_else(|| Unsupported("sized `!tbaa`".into()))?),
+                "tbaa" => {
+                    claim.tbaa = Some(
+                        TypeTag::read(module, node)
+                            .ok_or_else(|| Unsupported("sized `!tbaa`".into()))?,
+                    )
+                }
                 "alias.scope" => claim.scopes.extend(scope_list(module, node)),
                 "noalias" => claim.noalias.extend(scope_list(module, node)),
                 "llvm.access.group" => match module.metadata[node].operands() {
@@ -52,7 +59,9 @@ impl Claim {
                     groups => claim.groups.extend(groups.iter().filter_map(tbaa::node)),
                 },
                 "invariant.load" => claim.invariant = true,
-                "invariant.group" | "llvm.mem.parallel_loop_access" => return Err(Unsupported(format!("`!{kind}`"))),
+                "invariant.group" | "llvm.mem.parallel_loop_access" => {
+                    return Err(Unsupported(format!("`!{kind}`")));
+                }
                 _ => {}
             }
         }
@@ -176,18 +185,39 @@ impl Claims {
         self.stamp
     }
 
-    pub fn enter(&mut self, first_local: Provenance, allows: Option<[ModRef; 2]>, claim: Option<&Claim>) {
+    pub fn enter(
+        &mut self,
+        first_local: Provenance,
+        allows: Option<[ModRef; 2]>,
+        claim: Option<&Claim>,
+    ) {
         let stamp = self.advance();
         let inherited = claim.map(|claim| Layer { call: stamp, ..self.layer(claim) });
         let was_watching = self.watching;
         self.watching |= allows.is_some() || inherited.is_some();
         let (first_tag, declared, iterations) = (self.tags.len(), FxHashMap::default(), Vec::new());
-        self.activations.push(Activation { stamp, first_local, first_tag, allows, inherited, declared, iterations, was_watching });
+        self.activations.push(Activation {
+            stamp,
+            first_local,
+            first_tag,
+            allows,
+            inherited,
+            declared,
+            iterations,
+            was_watching,
+        });
     }
 
     /// Bases a pointer on a parameter of the activation just entered.
-    pub fn tag(&mut self, pointer: Lane, parameter: usize, terms: PointerTerms, initializes: &[(i64, i64)]) -> Lane {
-        let parent = self.chain(pointer.tag()).find(|&tag| self.tags[tag as usize - 1].live).unwrap_or(0);
+    pub fn tag(
+        &mut self,
+        pointer: Lane,
+        parameter: usize,
+        terms: PointerTerms,
+        initializes: &[(i64, i64)],
+    ) -> Lane {
+        let parent =
+            self.chain(pointer.tag()).find(|&tag| self.tags[tag as usize - 1].live).unwrap_or(0);
         let offset = |offset| pointer.bits.wrapping_add_signed(offset);
         let pending = initializes.iter().map(|&(low, high)| offset(low)..offset(high)).collect();
         self.watching |= terms.noalias || terms.allows != ModRef::all() || !initializes.is_empty();
@@ -200,7 +230,10 @@ impl Claims {
         self.advance();
         let Some(activation) = self.activations.pop() else { return Ok(()) };
         self.watching = activation.was_watching;
-        for tag in self.tags[activation.first_tag..].iter_mut().take_while(|tag| tag.activation == activation.stamp) {
+        for tag in self.tags[activation.first_tag..]
+            .iter_mut()
+            .take_while(|tag| tag.activation == activation.stamp)
+        {
             tag.live = false;
             if !tag.pending.is_empty() {
                 return Err("a return before all that `initializes` names is written");
@@ -211,7 +244,8 @@ impl Claims {
 
     /// The tags that a pointer with this tag has.
     pub fn chain(&self, tag: u32) -> impl Iterator<Item = u32> {
-        let parent = |&tag: &u32| Some(self.tags[tag as usize - 1].parent).filter(|&parent| parent != 0);
+        let parent =
+            |&tag: &u32| Some(self.tags[tag as usize - 1].parent).filter(|&parent| parent != 0);
         std::iter::successors(Some(tag).filter(|&tag| tag != 0), parent)
     }
 
@@ -227,7 +261,8 @@ impl Claims {
     /// Whether `captures` lets the current activation return this pointer.
     pub fn may_return(&self, pointer: Lane) -> bool {
         let current = self.activations.last().map_or(0, |activation| activation.stamp);
-        self.live_tags(pointer.tag()).all(|tag| tag.activation != current || tag.terms.may_be_returned)
+        self.live_tags(pointer.tag())
+            .all(|tag| tag.activation != current || tag.terms.may_be_returned)
     }
 
     pub fn declare(&mut self, scope: MdId) {
@@ -248,9 +283,13 @@ impl Claims {
         let Some(activation) = self.activations.last_mut() else { return };
         if first {
             activation.iterations.retain(|&(running, ..)| running != id);
-            activation.iterations.extend(groups.iter().map(|&group| (id, group, Iteration { entry: stamp, stamp })));
+            activation
+                .iterations
+                .extend(groups.iter().map(|&group| (id, group, Iteration { entry: stamp, stamp })));
         }
-        for (_, _, iteration) in activation.iterations.iter_mut().filter(|(running, ..)| *running == id) {
+        for (_, _, iteration) in
+            activation.iterations.iter_mut().filter(|(running, ..)| *running == id)
+        {
             iteration.stamp = stamp;
         }
     }
@@ -267,9 +306,14 @@ impl Claims {
         let Some(activation) = self.activations.last() else { return Layer::default() };
         let instance = |&scope: &Scope| {
             let declared = activation.declared.get(&scope.node).copied();
-            Instance { scope, stamp: declared.unwrap_or(activation.stamp), declared: declared.is_some() }
+            Instance {
+                scope,
+                stamp: declared.unwrap_or(activation.stamp),
+                declared: declared.is_some(),
+            }
         };
-        let iterations = activation.iterations.iter().filter(|(_, group, _)| claim.groups.contains(group));
+        let iterations =
+            activation.iterations.iter().filter(|(_, group, _)| claim.groups.contains(group));
         Layer {
             call: 0,
             tbaa: claim.tbaa,
@@ -282,20 +326,43 @@ impl Claims {
 
     /// Adds to the record that the instruction last used, if that still applies and is plain.
     #[inline]
-    pub fn extend(&mut self, last_record: u32, site: Site, pointer: Lane, life: u32, size: u64) -> bool {
+    pub fn extend(
+        &mut self,
+        last_record: u32,
+        site: Site,
+        pointer: Lane,
+        life: u32,
+        size: u64,
+    ) -> bool {
         let applies = |record: &&mut Record| {
-            record.stamp == self.stamp && record.site == Some(site) && record.object == (pointer.provenance(), life) && record.tag == pointer.tag() && !record.special
+            record.stamp == self.stamp
+                && record.site == Some(site)
+                && record.object == (pointer.provenance(), life)
+                && record.tag == pointer.tag()
+                && !record.special
         };
-        let Some(record) = self.records.get_mut(last_record as usize).filter(applies) else { return false };
+        let Some(record) = self.records.get_mut(last_record as usize).filter(applies) else {
+            return false;
+        };
         self.recorded += record.add(pointer.bits..pointer.bits + size);
         self.recorded < MOST_RECORDED
     }
 
     /// Checks and records an access. `immutable` objects are exempt from `memory(...)`.
-    pub fn admit(&mut self, access: Access, pointer: Lane, life: u32, immutable: bool, size: u64) -> Result<Admitted, &'static str> {
-        let (object, tag, range) = ((pointer.provenance(), life), pointer.tag(), pointer.bits..pointer.bits + size);
-        let outlives = |activation: &&Activation| !(object.0.is_local() && object.0 >= activation.first_local);
-        let mut allowed = self.live_tags(tag).fold(ModRef::all(), |allowed, tag| allowed & tag.terms.allows);
+    pub fn admit(
+        &mut self,
+        access: Access,
+        pointer: Lane,
+        life: u32,
+        immutable: bool,
+        size: u64,
+    ) -> Result<Admitted, &'static str> {
+        let (object, tag, range) =
+            ((pointer.provenance(), life), pointer.tag(), pointer.bits..pointer.bits + size);
+        let outlives =
+            |activation: &&Activation| !(object.0.is_local() && object.0 >= activation.first_local);
+        let mut allowed =
+            self.live_tags(tag).fold(ModRef::all(), |allowed, tag| allowed & tag.terms.allows);
         for activation in self.activations.iter().filter(outlives).filter(|_| !immutable) {
             if let Some([arguments, other]) = activation.allows {
                 let is_argument = self.live_tags(tag).any(|tag| tag.activation == activation.stamp);
@@ -310,15 +377,26 @@ impl Claims {
 
         let index = access.last_record.get() as usize;
         let applies = |record: &Record| {
-            (record.stamp, record.site, record.object, record.tag, record.writes) == (self.stamp, access.site, object, tag, access.writes)
-                && record.layers.first().and_then(|layer| layer.tbaa) == access.claim.and_then(|claim| claim.tbaa)
+            (record.stamp, record.site, record.object, record.tag, record.writes)
+                == (self.stamp, access.site, object, tag, access.writes)
+                && record.layers.first().and_then(|layer| layer.tbaa)
+                    == access.claim.and_then(|claim| claim.tbaa)
         };
         if !self.records.get(index).is_some_and(applies) {
             let own = access.claim.map(|claim| self.layer(claim));
-            let inherited = self.activations.iter().filter(outlives).filter_map(|activation| activation.inherited.clone());
+            let inherited = self
+                .activations
+                .iter()
+                .filter(outlives)
+                .filter_map(|activation| activation.inherited.clone());
             let exclusive = self.activations.iter().flat_map(|activation| {
-                let own = self.tags[activation.first_tag..].iter().take_while(|tag| tag.activation == activation.stamp);
-                (activation.first_tag as u32 + 1..).zip(own).filter(|(_, tag)| tag.terms.noalias).map(|(id, _)| id)
+                let own = self.tags[activation.first_tag..]
+                    .iter()
+                    .take_while(|tag| tag.activation == activation.stamp);
+                (activation.first_tag as u32 + 1..)
+                    .zip(own)
+                    .filter(|(_, tag)| tag.terms.noalias)
+                    .map(|(id, _)| id)
             });
             let record = Record {
                 site: access.site,
@@ -344,15 +422,25 @@ impl Claims {
     }
 
     /// Holds an access to `initializes`. Returns whether any bytes are still to be written.
-    fn initialize(&mut self, mut tag: u32, range: &Range<u64>, writes: bool) -> Result<bool, &'static str> {
+    fn initialize(
+        &mut self,
+        mut tag: u32,
+        range: &Range<u64>,
+        writes: bool,
+    ) -> Result<bool, &'static str> {
         let mut any_pending = false;
-        while let Some(Tag { parent, pending, .. }) = (tag as usize).checked_sub(1).map(|index| &mut self.tags[index]) {
+        while let Some(Tag { parent, pending, .. }) =
+            (tag as usize).checked_sub(1).map(|index| &mut self.tags[index])
+        {
             if pending.iter().any(|bytes| bytes.start < range.end && range.start < bytes.end) {
                 if !writes {
                     return Err("a read of bytes that `initializes` says are written first");
                 }
-                let around = |bytes: &Range<u64>| [bytes.start..bytes.end.min(range.start), bytes.start.max(range.end)..bytes.end];
-                *pending = pending.iter().flat_map(around).filter(|bytes| !bytes.is_empty()).collect();
+                let around = |bytes: &Range<u64>| {
+                    [bytes.start..bytes.end.min(range.start), bytes.start.max(range.end)..bytes.end]
+                };
+                *pending =
+                    pending.iter().flat_map(around).filter(|bytes| !bytes.is_empty()).collect();
             }
             any_pending |= !pending.is_empty();
             tag = *parent;

@@ -44,7 +44,12 @@ pub(crate) enum Exit {
     /// The edges for true and for false.
     Branch(Register, [Edge; 2]),
     /// The default edge comes first, then one for each case.
-    Switch { on: Register, scalar: Scalar, cases: Vec<u128>, edges: Vec<Edge> },
+    Switch {
+        on: Register,
+        scalar: Scalar,
+        cases: Vec<u128>,
+        edges: Vec<Edge>,
+    },
     Return(Register),
     #[default]
     Unreachable,
@@ -75,7 +80,11 @@ pub(crate) struct Edge {
 pub(crate) enum Crossing {
     /// It closes a loop that is not vectorized.
     OuterTurn,
-    Iterate { id: MdId, groups: Vec<MdId>, first: bool },
+    Iterate {
+        id: MdId,
+        groups: Vec<MdId>,
+        first: bool,
+    },
     Exit(MdId),
 }
 
@@ -96,7 +105,10 @@ pub(crate) enum Task {
     /// Holds the operand to what is promised of it.
     Keep(Box<Promises>, Fields),
     /// An alloca that is dead until its lifetime starts.
-    AllocateDead { element_size: u64, align: u64 },
+    AllocateDead {
+        element_size: u64,
+        align: u64,
+    },
     Declare(Vec<MdId>),
     /// The operands are the arguments, then the callee unless it is known.
     Call(Box<CallSite>),

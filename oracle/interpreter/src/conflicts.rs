@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use lanehunt_ir::{MdOperand, Module};
 
-use crate::Site;
 use crate::claims::{Claims, Instance, Layer, Record};
+use crate::{Site, Stop};
 
 /// The most pairs of records to compare in one run.
 const MOST_PAIRS: usize = 1 << 22;
@@ -23,6 +23,12 @@ pub struct Conflict {
 }
 
 impl Conflict {
+    /// The undefined behaviour that it is, unless a read that gives poison will do.
+    pub fn as_stop(&self) -> Stop {
+        Stop::undefined(format!("two accesses that overlap, against {}", self.claim))
+            .at(self.sites[1])
+    }
+
     pub fn is_between_writes(&self) -> bool {
         self.reader.is_none()
     }
@@ -51,16 +57,31 @@ fn text(module: &Module, node: lanehunt_ir::MdId) -> Option<&str> {
 
 /// An instance of `a` in a domain in which `b` lists all of `a`'s as not aliasing.
 fn excluded<'a>(a: &'a Layer, b: &Layer) -> impl Iterator<Item = &'a Instance> {
-    let in_domain = |first: &Instance| a.scopes.iter().filter(|other| other.scope.domain == first.scope.domain).all(|other| b.noalias.contains(other));
+    let in_domain = |first: &Instance| {
+        a.scopes
+            .iter()
+            .filter(|other| other.scope.domain == first.scope.domain)
+            .all(|other| b.noalias.contains(other))
+    };
     a.scopes.iter().filter(move |first| in_domain(first))
 }
 
 fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Option<Broken> {
     let is_based = |record: &Record, tag| claims.chain(record.tag).any(|own| own == tag);
-    if let Some(tag) = a.exclusive.iter().find(|&&tag| b.exclusive.contains(&tag) && is_based(a, tag) != is_based(b, tag)) {
-        return Some(Broken::Claim(format!("`noalias` on parameter {}", claims.tags[*tag as usize - 1].parameter + 1)));
+    if let Some(tag) = a
+        .exclusive
+        .iter()
+        .find(|&&tag| b.exclusive.contains(&tag) && is_based(a, tag) != is_based(b, tag))
+    {
+        return Some(Broken::Claim(format!(
+            "`noalias` on parameter {}",
+            claims.tags[*tag as usize - 1].parameter + 1
+        )));
     }
-    if [a, b].iter().any(|record| !record.writes && record.layers.iter().any(|layer| layer.invariant)) {
+    if [a, b]
+        .iter()
+        .any(|record| !record.writes && record.layers.iter().any(|layer| layer.invariant))
+    {
         return Some(Broken::Claim("`!invariant.load`".into()));
     }
     let mut excused = None;
@@ -69,15 +90,25 @@ fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Opt
         if x.tbaa.zip(y.tbaa).is_some_and(|(x, y)| !x.may_alias(y, module)) {
             return Some(Broken::Claim("`!tbaa`".into()));
         }
-        if x.iterations.iter().any(|i| y.iterations.iter().any(|j| i.entry == j.entry && i.stamp != j.stamp)) {
+        if x.iterations
+            .iter()
+            .any(|i| y.iterations.iter().any(|j| i.entry == j.entry && i.stamp != j.stamp))
+        {
             return Some(Broken::Claim("`llvm.loop.parallel_accesses`".into()));
         }
         for instance in excluded(x, y).chain(excluded(y, x)) {
-            if !instance.declared && a.outer_turns != b.outer_turns && text(module, instance.scope.domain) == Some("LVerDomain") {
+            if !instance.declared
+                && a.outer_turns != b.outer_turns
+                && text(module, instance.scope.domain) == Some("LVerDomain")
+            {
                 excused = Some(Broken::AcrossLoopEntries);
             } else {
                 let name = text(module, instance.scope.node);
-                return Some(Broken::Claim(name.map_or("an alias scope".into(), |name| format!("the alias scope {name:?}"))));
+                return Some(Broken::Claim(
+                    name.map_or("an alias scope".into(), |name| {
+                        format!("the alias scope {name:?}")
+                    }),
+                ));
             }
         }
     }
@@ -112,22 +143,38 @@ fn shared_bytes(a: &Record, b: &Record) -> Vec<Range<u64>> {
 pub(crate) fn find(claims: &Claims, module: &Module, first_only: bool) -> Conflicts {
     let mut conflicts = Conflicts::default();
     let records = &claims.records;
-    let mut written: Vec<_> = records.iter().filter(|record| record.writes).map(|record| record.object).collect();
+    let mut written: Vec<_> =
+        records.iter().filter(|record| record.writes).map(|record| record.object).collect();
     written.dedup();
     written.sort_unstable();
-    let span = |record: &Record| record.ranges.iter().fold((u64::MAX, 0), |(low, high), range| (low.min(range.start), high.max(range.end)));
-    let relevant = records.iter().enumerate().filter(|(_, record)| written.binary_search(&record.object).is_ok());
-    let mut order: Vec<_> = relevant.map(|(index, record)| (record.object, span(record), index)).collect();
+    let span = |record: &Record| {
+        record
+            .ranges
+            .iter()
+            .fold((u64::MAX, 0), |(low, high), range| (low.min(range.start), high.max(range.end)))
+    };
+    let relevant = records
+        .iter()
+        .enumerate()
+        .filter(|(_, record)| written.binary_search(&record.object).is_ok());
+    let mut order: Vec<_> =
+        relevant.map(|(index, record)| (record.object, span(record), index)).collect();
     order.sort_unstable();
 
     let mut budget = MOST_PAIRS;
     for (position, &(object, (_, end), i)) in order.iter().enumerate() {
-        for &(.., j) in order[position + 1..].iter().take_while(|(other, (start, _), _)| *other == object && *start < end) {
+        for &(.., j) in order[position + 1..]
+            .iter()
+            .take_while(|(other, (start, _), _)| *other == object && *start < end)
+        {
             let (i, j) = (i.min(j), i.max(j));
             let (a, b) = (&records[i], &records[j]);
-            let broken = if a.writes || b.writes { broken_claim(claims, module, a, b) } else { None };
+            let broken =
+                if a.writes || b.writes { broken_claim(claims, module, a, b) } else { None };
             let cost = if broken.is_some() { a.ranges.len() + b.ranges.len() } else { 1 };
-            let Some(left) = budget.checked_sub(cost) else { return Conflicts { incomplete: true, ..conflicts } };
+            let Some(left) = budget.checked_sub(cost) else {
+                return Conflicts { incomplete: true, ..conflicts };
+            };
             budget = left;
             let Some(broken) = broken else { continue };
             match (broken, shared_bytes(a, b)) {
@@ -135,7 +182,12 @@ pub(crate) fn find(claims: &Claims, module: &Module, first_only: bool) -> Confli
                 (Broken::AcrossLoopEntries, _) => conflicts.across_loop_entries = true,
                 (Broken::Claim(claim), bytes) => {
                     let reader = [i, j].into_iter().find(|&index| !records[index].writes);
-                    conflicts.found.push(Conflict { claim, sites: [a.site, b.site], bytes, reader });
+                    conflicts.found.push(Conflict {
+                        claim,
+                        sites: [a.site, b.site],
+                        bytes,
+                        reader,
+                    });
                     if first_only {
                         return conflicts;
                     }

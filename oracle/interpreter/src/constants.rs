@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use lanehunt_ir::{ConstId, ConstKind, Function, Global, GlobalId, GlobalKind, Linkage, Type, Value};
-use lanehunt_semantics::{Action, Field, Guard, Lowering, Shapes, Unsupported, evaluate, repack};
+use lanehunt_ir::{ConstId, ConstKind, Function, Global, GlobalId, GlobalKind, Type, Value};
+use lanehunt_semantics::{
+    Action, Field, Guard, Lowering, Scalar, Shapes, Unsupported, evaluate, repack,
+};
 
 use crate::access::in_memory;
 use crate::machine::Run;
@@ -11,6 +13,9 @@ use crate::{Byte, GlobalSetup, InputObject, Lane, ObjectName, State, Stop};
 
 /// How much of an initializer is laid out at a time.
 const BLOCK: u64 = 256;
+
+/// The size given to a declaration such as `[0 x i32]`, which stands for an object of any size.
+const OPEN_ENDED: u64 = 1 << 16;
 
 /// Appends the lanes of a constant, leaving addresses and expressions to `other`.
 fn lanes_with<E: From<Unsupported>>(
@@ -33,10 +38,15 @@ fn lanes_with<E: From<Unsupported>>(
             out.extend(bytes.iter().map(|&byte| Lane::new(byte.into())));
             return Ok(());
         }
-        ConstKind::Aggregate(elements) => return elements.iter().try_for_each(|&element| lanes_with(shapes, element, out, other)),
+        ConstKind::Aggregate(elements) => {
+            return elements.iter().try_for_each(|&element| lanes_with(shapes, element, out, other));
+        }
         ConstKind::Global(_) | ConstKind::Expr(_) => return other(id, out),
         ConstKind::Opaque(text) => {
-            let word = text.split(|c: char| !c.is_ascii_alphabetic() && c != '_').next().unwrap_or_default();
+            let word = text
+                .split(|c: char| !c.is_ascii_alphabetic() && c != '_')
+                .next()
+                .unwrap_or_default();
             return Err(Unsupported(format!("the constant `{word}`")).into());
         }
     };
@@ -45,7 +55,11 @@ fn lanes_with<E: From<Unsupported>>(
 }
 
 /// Appends the lanes of a constant. Returns false if they depend on the run.
-pub(crate) fn plain_lanes(shapes: Shapes, id: ConstId, out: &mut Vec<Lane>) -> Result<bool, Unsupported> {
+pub(crate) fn plain_lanes(
+    shapes: Shapes,
+    id: ConstId,
+    out: &mut Vec<Lane>,
+) -> Result<bool, Unsupported> {
     let mut is_plain = true;
     lanes_with::<Unsupported>(shapes, id, out, &mut |_, out| {
         is_plain = false;
@@ -63,10 +77,21 @@ impl GlobalSetup {
         };
         let module = shapes.module;
         let size = shapes.alloc_size(variable.ty).unwrap_or(0);
+        let size = if size == 0 && variable.initializer.is_none() { OPEN_ENDED } else { size };
         // Without an alignment of its own, LLVM takes a large definition to be aligned to 16.
-        let preferred = || module.layout.preferred_align(&module.types, variable.ty).max(if size > 16 { 16 } else { 1 });
+        let preferred = || {
+            module.layout.preferred_align(&module.types, variable.ty).max(if size > 16 {
+                16
+            } else {
+                1
+            })
+        };
         let is_final = !global.linkage.is_interposable() && !global.externally_initialized;
-        Self { size, align: global.align.unwrap_or_else(preferred), initialized: is_final && variable.initializer.is_some() }
+        Self {
+            size,
+            align: global.align.unwrap_or_else(preferred),
+            initialized: is_final && variable.initializer.is_some(),
+        }
     }
 }
 
@@ -85,7 +110,12 @@ impl Run<'_, '_> {
         let ConstKind::Expr(expression) = &constant.kind else { unreachable!("an expression") };
         let values: Vec<_> = expression.operands.iter().copied().map(Value::Const).collect();
         let nowhere = Function::new(constant.ty, Vec::new());
-        let lowered = Lowering::new(shapes, &nowhere).operation(&expression.op, expression.flags, constant.ty, &values)?;
+        let lowered = Lowering::new(shapes, &nowhere).operation(
+            &expression.op,
+            expression.flags,
+            constant.ty,
+            &values,
+        )?;
         let mut rows = vec![Vec::new(); lowered.operands.len()];
         for (row, value) in rows.iter_mut().zip(&lowered.operands) {
             if let Value::Const(operand) = value {
@@ -94,7 +124,9 @@ impl Run<'_, '_> {
         }
         let operands: Vec<_> = rows.iter().map(Vec::as_slice).collect();
         match &lowered.action {
-            Action::Pure(pure) => evaluate(&mut self.arithmetic(), pure, &operands, Guard::NONE, out)?,
+            Action::Pure(pure) => {
+                evaluate(&mut self.arithmetic(), pure, &operands, Guard::NONE, out)?
+            }
             Action::Gep(gep) => self.gep(gep, shapes.lanes(constant.ty)? as usize, &operands, out),
             _ => return Err(Unsupported("a constant with an effect".into()).into()),
         }
@@ -106,20 +138,32 @@ impl Run<'_, '_> {
         let global = &shapes.module.globals[id];
         let constant = match &global.kind {
             GlobalKind::Alias { target, .. } if !global.linkage.is_interposable() => {
-                return match shapes.module.as_global(Value::Const(*target)).map(|target| &shapes.module.globals[target].kind) {
-                    Some(GlobalKind::Function(_) | GlobalKind::Variable(_)) => self.constant(*target, out),
-                    _ => Err(Unsupported("an alias of other than a whole function or variable".into()).into()),
+                return match shapes
+                    .module
+                    .as_global(Value::Const(*target))
+                    .map(|target| &shapes.module.globals[target].kind)
+                {
+                    Some(GlobalKind::Function(_) | GlobalKind::Variable(_)) => {
+                        self.constant(*target, out)
+                    }
+                    _ => Err(Unsupported(
+                        "an alias of other than a whole function or variable".into(),
+                    )
+                    .into()),
                 };
             }
-            GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => return Err(Unsupported("an interposable alias or `ifunc`".into()).into()),
+            GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => {
+                return Err(Unsupported("an interposable alias or `ifunc`".into()).into());
+            }
             GlobalKind::Variable(variable) => variable.constant,
             GlobalKind::Function(_) => true,
         };
         let name = ObjectName::Global(global.name.clone());
         if !self.machine.named.contains_key(&name) {
             let setup = self.supplier.global(&global.name, GlobalSetup::of(shapes, global));
-            let object = self.place_global(name.clone(), global.linkage, setup).ok_or(Stop::Limit("the room for globals"))?;
-            self.input.add_object(InputObject { constant, initialized: setup.initialized, ..object });
+            self.input
+                .add_global(&self.machine.space, &global.name, setup)
+                .ok_or(Stop::Limit("the room for globals"))?;
             self.adopt_objects();
         }
         let provenance = self.machine.named[&name];
@@ -132,18 +176,6 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    /// Puts a global after the others, with exactly the alignment that it asks for.
-    fn place_global(&self, name: ObjectName, linkage: Linkage, setup: GlobalSetup) -> Option<InputObject> {
-        /// A declaration such as `[0 x i32]` stands for an object of any size.
-        const OPEN_ENDED: u64 = 1 << 16;
-        let region = &self.machine.space.globals;
-        let ends = self.input.objects.iter().map(|object| object.room.end).filter(|end| region.contains(end));
-        let start = (ends.max().unwrap_or(region.start) + 1).checked_next_multiple_of(setup.align)? | setup.align;
-        let size = if setup.size == 0 && !setup.initialized && !linkage.is_local() { OPEN_ENDED } else { setup.size };
-        let end = start.checked_add(size).filter(|end| region.contains(end))?;
-        Some(InputObject::fixed(name, start..end))
-    }
-
     /// Lays out the part of a global's initializer that is around `address`.
     pub fn initialize(&mut self, object: usize, address: u64) -> Result<(), Stop> {
         let module = self.machine.shapes.module;
@@ -151,7 +183,8 @@ impl Run<'_, '_> {
         let (start, block) = (bytes.start, address - address % BLOCK);
         let wanted = block.max(start)..(block + BLOCK).min(bytes.end);
         let global = if let ObjectName::Global(name) = name { module.find(name) } else { None };
-        if let Some(GlobalKind::Variable(variable)) = global.map(|global| &module.globals[global].kind)
+        if let Some(GlobalKind::Variable(variable)) =
+            global.map(|global| &module.globals[global].kind)
             && let Some(initializer) = variable.initializer
         {
             self.lay_out(initializer, start, &wanted)?;
@@ -169,18 +202,32 @@ impl Run<'_, '_> {
         }
     }
 
+    /// Writes the unborn bytes among `wanted` of a lane at `start`.
+    pub fn set_unborn_lane(&mut self, start: u64, scalar: Scalar, lane: Lane, wanted: &Range<u64>) {
+        let (size, big_endian) = (u64::from(scalar.bytes()), self.is_big_endian());
+        self.set_unborn(start.max(wanted.start)..(start + size).min(wanted.end), |address| {
+            Byte::of(
+                scalar,
+                lane,
+                if big_endian { start + size - 1 - address } else { address - start } as u32,
+            )
+        });
+    }
+
     /// Writes the unborn bytes among `wanted` of a constant that starts at `start`.
     fn lay_out(&mut self, id: ConstId, start: u64, wanted: &Range<u64>) -> Result<(), Stop> {
         let shapes = self.machine.shapes;
         let (constant, types) = (&shapes.module.constants[id], &shapes.module.types);
-        let clip = |start: u64, size: u64| start.max(wanted.start)..(start + size).min(wanted.end);
-        let range = clip(start, shapes.alloc_size(constant.ty)?);
+        let range =
+            start.max(wanted.start)..(start + shapes.alloc_size(constant.ty)?).min(wanted.end);
         match (&constant.kind, &types[constant.ty]) {
             _ if range.is_empty() => {}
             (ConstKind::Zero, _) => self.set_unborn(range, |_| Byte::new(0, State::empty())),
             (ConstKind::Undef, _) => self.set_unborn(range, |_| Byte::new(0, State::UNDEF)),
             (ConstKind::Poison, _) => self.set_unborn(range, |_| Byte::new(0, State::POISON)),
-            (ConstKind::Bytes(bytes), _) => self.set_unborn(range, |address| Byte::new(bytes[(address - start) as usize], State::empty())),
+            (ConstKind::Bytes(bytes), _) => self.set_unborn(range, |address| {
+                Byte::new(bytes[(address - start) as usize], State::empty())
+            }),
             (ConstKind::Aggregate(elements), &Type::Array { element, .. }) => {
                 let stride = shapes.alloc_size(element)?;
                 for index in (range.start - start) / stride..(range.end - start).div_ceil(stride) {
@@ -189,7 +236,11 @@ impl Run<'_, '_> {
             }
             (ConstKind::Aggregate(elements), Type::Struct(_) | Type::Named(_)) => {
                 for (index, &element) in elements.iter().enumerate() {
-                    self.lay_out(element, start + shapes.field_offset(constant.ty, index)?, wanted)?;
+                    self.lay_out(
+                        element,
+                        start + shapes.field_offset(constant.ty, index)?,
+                        wanted,
+                    )?;
                 }
             }
             _ => {
@@ -199,13 +250,19 @@ impl Run<'_, '_> {
                 let stored = in_memory(shape);
                 if stored != shape {
                     let packed = std::mem::take(&mut lanes);
-                    repack(&mut self.arithmetic(), shape.scalar, stored, big_endian, &packed, &mut lanes)?;
+                    repack(
+                        &mut self.arithmetic(),
+                        shape.scalar,
+                        stored,
+                        big_endian,
+                        &packed,
+                        &mut lanes,
+                    )?;
                 }
                 let size = u64::from(stored.scalar.bytes());
-                self.set_unborn(clip(start, shape.store_size()), |address| {
-                    let (lane, index) = ((address - start) / size, (address - start) % size);
-                    Byte::of(stored.scalar, lanes[lane as usize], if big_endian { size - 1 - index } else { index } as u32)
-                });
+                for (index, lane) in (0..).zip(lanes) {
+                    self.set_unborn_lane(start + index * size, stored.scalar, lane, wanted);
+                }
             }
         }
         Ok(())

@@ -1,6 +1,9 @@
 //! What the attributes of a function, and of a call of it, say about one call.
 
-use lanehunt_ir::{Attr, AttrList, Attrs, Captured, Function, FunctionType, GlobalId, Inst, ModRef, Op, Type, TypeId};
+use lanehunt_ir::{
+    Attr, AttrList, Attrs, Captured, Function, FunctionType, GlobalId, Inst, ModRef, Op, Type,
+    TypeId,
+};
 use lanehunt_semantics::{Fields, Promises, Shapes, Unsupported};
 
 /// What a callee may do with a pointer parameter.
@@ -13,7 +16,8 @@ pub(crate) struct PointerTerms {
 }
 
 impl PointerTerms {
-    pub const FREE: Self = Self { noalias: false, allows: ModRef::all(), may_escape: true, may_be_returned: true };
+    pub const FREE: Self =
+        Self { noalias: false, allows: ModRef::all(), may_escape: true, may_be_returned: true };
 }
 
 pub(crate) struct Parameter {
@@ -69,7 +73,11 @@ fn access_at(attr: &Attr, location: &str) -> ModRef {
     }
 }
 
-fn parameter<'a>(shapes: Shapes, ty: TypeId, sets: impl Iterator<Item = &'a Attrs> + Clone) -> Result<Parameter, Unsupported> {
+fn parameter<'a>(
+    shapes: Shapes,
+    ty: TypeId,
+    sets: impl Iterator<Item = &'a Attrs> + Clone,
+) -> Result<Parameter, Unsupported> {
     let fields = shapes.fields(ty)?;
     let mut parameter = Parameter {
         lanes: fields.iter().map(|field| field.shape.lanes as usize).sum(),
@@ -97,9 +105,12 @@ fn parameter<'a>(shapes: Shapes, ty: TypeId, sets: impl Iterator<Item = &'a Attr
             Attr::Initializes(ranges) => parameter.initializes.clone_from(ranges),
             Attr::Type(name, ty) if name == "byval" => {
                 let align = sets.clone().filter_map(|attrs| attrs.int("align")).max();
-                parameter.byval = Some((shapes.alloc_size(*ty)?, align.unwrap_or_else(|| shapes.abi_align(*ty))));
+                parameter.byval =
+                    Some((shapes.alloc_size(*ty)?, align.unwrap_or_else(|| shapes.abi_align(*ty))));
             }
-            Attr::Type(name, _) if name == "inalloca" || name == "preallocated" => return Err(Unsupported(format!("`{name}`"))),
+            Attr::Type(name, _) if name == "inalloca" || name == "preallocated" => {
+                return Err(Unsupported(format!("`{name}`")));
+            }
             _ => {}
         }
     }
@@ -108,7 +119,9 @@ fn parameter<'a>(shapes: Shapes, ty: TypeId, sets: impl Iterator<Item = &'a Attr
 
 fn doubt(list: &AttrList) -> Option<&'static str> {
     let flushes = |attr: &Attr| match attr {
-        Attr::String(key, value) => key.starts_with("denormal-fp-math") && value.split(',').any(|mode| mode != "ieee"),
+        Attr::String(key, value) => {
+            key.starts_with("denormal-fp-math") && value.split(',').any(|mode| mode != "ieee")
+        }
         Attr::Other(name, _) => name == "denormal_fpenv",
         _ => false,
     };
@@ -117,7 +130,11 @@ fn doubt(list: &AttrList) -> Option<&'static str> {
         Some("`denormal-fp-math`")
     } else if list.params.iter().flat_map(Attrs::iter).any(is_dead_on_return) {
         Some("`dead_on_return`")
-    } else if list.function.iter().any(|attr| matches!(attr, Attr::Other(name, _) if name == "allockind")) {
+    } else if list
+        .function
+        .iter()
+        .any(|attr| matches!(attr, Attr::Other(name, _) if name == "allockind"))
+    {
         Some("an allocator")
     } else {
         list.function.has("returns_twice").then_some("`returns_twice`")
@@ -126,43 +143,67 @@ fn doubt(list: &AttrList) -> Option<&'static str> {
 
 impl Contract {
     /// Joins all of `lists`, for arguments of these types.
-    pub fn new(shapes: Shapes, lists: &[&AttrList], arguments: impl Iterator<Item = TypeId>, result: TypeId) -> Result<Self, Unsupported> {
-        let parameters = arguments.enumerate().map(|(index, ty)| parameter(shapes, ty, lists.iter().map(|list| list.param(index))));
+    pub fn new(
+        shapes: Shapes,
+        lists: &[&AttrList],
+        arguments: impl Iterator<Item = TypeId>,
+        result: TypeId,
+    ) -> Result<Self, Unsupported> {
+        let parameters = arguments
+            .enumerate()
+            .map(|(index, ty)| parameter(shapes, ty, lists.iter().map(|list| list.param(index))));
         let attrs = || lists.iter().flat_map(|list| list.function.iter());
-        let allowed = |location| attrs().fold(ModRef::all(), |allowed, attr| allowed & access_at(attr, location));
+        let allowed = |location| {
+            attrs().fold(ModRef::all(), |allowed, attr| allowed & access_at(attr, location))
+        };
         Ok(Self {
             parameters: parameters.collect::<Result<_, _>>()?,
             result: shapes.fields(result)?,
             result_promises: Promises::of_attrs(lists.iter().map(|list| &list.ret)),
             through_arguments: allowed("argmem"),
             elsewhere: allowed("other"),
-            writes_hidden: (allowed("inaccessiblemem") | allowed("errnomem")).contains(ModRef::WRITE),
+            writes_hidden: (allowed("inaccessiblemem") | allowed("errnomem"))
+                .contains(ModRef::WRITE),
             noreturn: lists.iter().any(|list| list.function.has("noreturn")),
             doubt: lists.iter().find_map(|list| doubt(list)),
         })
     }
 
     /// That of a call instruction in `caller`.
-    pub fn of_call(shapes: Shapes, caller: &Function, inst: &Inst, callee: Option<GlobalId>) -> Result<Self, Unsupported> {
+    pub fn of_call(
+        shapes: Shapes,
+        caller: &Function,
+        inst: &Inst,
+        callee: Option<GlobalId>,
+    ) -> Result<Self, Unsupported> {
         let module = shapes.module;
         let Op::Call(call) = &inst.op else { unreachable!("only a call has a contract") };
         let mut lists = vec![&call.attrs];
         if let Some(callee) = callee.and_then(|callee| module.globals[callee].function()) {
-            let (ret, params, variadic) = (callee.ret, callee.params.iter().map(|param| param.ty).collect(), callee.variadic);
-            if module.types[call.signature] != Type::Function(FunctionType { ret, params, variadic }) {
+            let (ret, params, variadic) =
+                (callee.ret, callee.params.iter().map(|param| param.ty).collect(), callee.variadic);
+            if module.types[call.signature]
+                != Type::Function(FunctionType { ret, params, variadic })
+            {
                 return Err(Unsupported("a call with another signature than its callee's".into()));
             }
             if call.calling_convention != callee.calling_convention {
-                return Err(Unsupported("a call with another calling convention than its callee's".into()));
+                return Err(Unsupported(
+                    "a call with another calling convention than its callee's".into(),
+                ));
             }
             lists.push(&callee.attrs);
         }
-        let arguments = call.arguments(&inst.operands).iter().filter_map(|&value| module.type_of(caller, value));
+        let arguments = call
+            .arguments(&inst.operands)
+            .iter()
+            .filter_map(|&value| module.type_of(caller, value));
         Self::new(shapes, &lists, arguments, inst.ty)
     }
 
     /// What `memory(...)` allows through arguments and elsewhere, if it limits anything.
     pub fn memory(&self) -> Option<[ModRef; 2]> {
-        Some([self.through_arguments | self.elsewhere, self.elsewhere]).filter(|allows| *allows != [ModRef::all(); 2])
+        Some([self.through_arguments, self.elsewhere])
+            .filter(|allows| *allows != [ModRef::all(); 2])
     }
 }

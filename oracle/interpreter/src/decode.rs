@@ -3,8 +3,12 @@
 use std::cell::{Cell, RefCell};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use lanehunt_ir::{BlockId, Call, ConstId, ConstKind, Function, GlobalId, Inst, InstId, Module, Op, Value};
-use lanehunt_semantics::{Action, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes, Unsupported};
+use lanehunt_ir::{
+    BlockId, Call, ConstId, ConstKind, Function, GlobalId, Inst, InstId, Module, Op, Value,
+};
+use lanehunt_semantics::{
+    Action, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes, Unsupported,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -37,7 +41,11 @@ struct Decoder<'m> {
 /// The most chunks in the registers of one function.
 const MOST_CHUNKS: usize = 1 << 21;
 
-pub(crate) fn decode(shapes: Shapes, id: GlobalId, function: &Function) -> Result<Code, Unsupported> {
+pub(crate) fn decode(
+    shapes: Shapes,
+    id: GlobalId,
+    function: &Function,
+) -> Result<Code, Unsupported> {
     let module = shapes.module;
     let mut decoder = Decoder {
         module,
@@ -76,8 +84,12 @@ pub(crate) fn decode(shapes: Shapes, id: GlobalId, function: &Function) -> Resul
 
 fn marked_allocas(module: &Module, function: &Function) -> FxHashSet<InstId> {
     let marked = |inst: &Inst| {
-        let callee = module.as_global(*inst.operands.first().filter(|_| matches!(inst.op, Op::Call(_)))?)?;
-        let mut pointer = *inst.operands.last().filter(|_| module.globals[callee].name.starts_with("llvm.lifetime.start"))?;
+        let callee =
+            module.as_global(*inst.operands.first().filter(|_| matches!(inst.op, Op::Call(_)))?)?;
+        let mut pointer = *inst
+            .operands
+            .last()
+            .filter(|_| module.globals[callee].name.starts_with("llvm.lifetime.start"))?;
         // With typed pointers the marker names a cast of the alloca.
         for _ in 0..4 {
             let Value::Inst(id) = pointer else { return None };
@@ -130,7 +142,8 @@ impl<'m> Decoder<'m> {
 
     fn block(&mut self, id: BlockId) -> Block {
         let function = self.function;
-        let mut block = Block { terminator: function.blocks[id].insts.last().copied(), ..Block::default() };
+        let mut block =
+            Block { terminator: function.blocks[id].insts.last().copied(), ..Block::default() };
         self.steps.reserve(function.blocks[id].insts.len());
         for &inst_id in &function.blocks[id].insts {
             let inst = &function.insts[inst_id];
@@ -140,7 +153,12 @@ impl<'m> Decoder<'m> {
                 _ => self.instruction(inst_id, inst),
             };
             if let Err(unsupported) = decoded {
-                self.push(inst_id, Task::Unsupported(unsupported), Register::default(), SmallVec::new());
+                self.push(
+                    inst_id,
+                    Task::Unsupported(unsupported),
+                    Register::default(),
+                    SmallVec::new(),
+                );
             }
             if inst.op.is_terminator() {
                 block.exit = self.exit(id, inst).unwrap_or_else(Exit::Unsupported);
@@ -149,17 +167,33 @@ impl<'m> Decoder<'m> {
         block.steps = std::mem::take(&mut self.steps);
         for step in &mut block.steps {
             step.fast = Fast::choose(self.module, step);
-            let widest = step.operands.iter().chain([&step.result]).map(|register| register.chunks()).max();
+            let widest =
+                step.operands.iter().chain([&step.result]).map(|register| register.chunks()).max();
             block.cost += u64::from(widest.unwrap_or(0).max(1));
         }
         block.cost += block.phis.len() as u64 + 1;
         block
     }
 
-    fn push(&mut self, inst: InstId, task: Task, result: Register, operands: SmallVec<[Register; 3]>) -> &mut Operation {
+    fn push(
+        &mut self,
+        inst: InstId,
+        task: Task,
+        result: Register,
+        operands: SmallVec<[Register; 3]>,
+    ) -> &mut Operation {
         let site = Site { function: self.id, inst };
         let (fast, guard, last_record) = (Fast::default(), Guard::NONE, Cell::new(u32::MAX));
-        self.steps.push_mut(Operation { fast, site, result, operands, guard, task, claim: None, last_record })
+        self.steps.push_mut(Operation {
+            fast,
+            site,
+            result,
+            operands,
+            guard,
+            task,
+            claim: None,
+            last_record,
+        })
     }
 
     fn phi(&mut self, id: InstId, block: &mut Block) -> Result<(), Unsupported> {
@@ -172,7 +206,12 @@ impl<'m> Decoder<'m> {
     }
 
     /// The register that holds `value` once it is held to `promises`.
-    fn keep(&mut self, id: InstId, value: Value, promises: Promises) -> Result<Register, Unsupported> {
+    fn keep(
+        &mut self,
+        id: InstId,
+        value: Value,
+        promises: Promises,
+    ) -> Result<Register, Unsupported> {
         let from = self.register(value)?;
         if promises.is_empty() {
             return Ok(from);
@@ -192,13 +231,22 @@ impl<'m> Decoder<'m> {
         let task = match (action, call) {
             (Action::Nothing, _) => return Ok(()),
             (Action::DeclareScope, _) => {
-                let lists = values.iter().filter_map(|value| if let Value::Metadata(list) = value { Some(*list) } else { None });
-                Task::Declare(lists.flat_map(|list| scope_list(self.module, list)).map(|scope| scope.node).collect())
+                let lists = values.iter().filter_map(|value| {
+                    if let Value::Metadata(list) = value { Some(*list) } else { None }
+                });
+                Task::Declare(
+                    lists
+                        .flat_map(|list| scope_list(self.module, list))
+                        .map(|scope| scope.node)
+                        .collect(),
+                )
             }
             (Action::Call, Some(call)) => self.call(inst, call, &mut operands)?,
             (action, call) => {
                 for &value in &values {
-                    let promises = call.map(|call| argument_promises(call, inst, value, &action)).unwrap_or_default();
+                    let promises = call
+                        .map(|call| argument_promises(call, inst, value, &action))
+                        .unwrap_or_default();
                     operands.push(self.keep(id, value, promises)?);
                 }
                 if let Some(call) = call {
@@ -206,7 +254,9 @@ impl<'m> Decoder<'m> {
                     self.assumptions(id, inst, call)?;
                 }
                 match action {
-                    Action::Alloca { element_size, align } if self.marked.contains(&id) => Task::AllocateDead { element_size, align },
+                    Action::Alloca { element_size, align } if self.marked.contains(&id) => {
+                        Task::AllocateDead { element_size, align }
+                    }
                     action => Task::Do(action),
                 }
             }
@@ -241,11 +291,19 @@ impl<'m> Decoder<'m> {
         Ok(())
     }
 
-    fn call(&mut self, inst: &Inst, call: &Call, operands: &mut SmallVec<[Register; 3]>) -> Result<Task, Unsupported> {
+    fn call(
+        &mut self,
+        inst: &Inst,
+        call: &Call,
+        operands: &mut SmallVec<[Register; 3]>,
+    ) -> Result<Task, Unsupported> {
         if let Some(ConstKind::Opaque(_)) = self.module.as_constant(inst.operands[0]) {
             return Err(Unsupported("inline assembly".into()));
         }
-        let callee = self.module.as_global(inst.operands[0]).filter(|&callee| self.module.globals[callee].function().is_some());
+        let callee = self
+            .module
+            .as_global(inst.operands[0])
+            .filter(|&callee| self.module.globals[callee].function().is_some());
         let indirect = callee.is_none().then_some(&inst.operands[0]);
         for &value in call.arguments(&inst.operands).iter().chain(indirect) {
             operands.push(self.register(value)?);
@@ -256,15 +314,23 @@ impl<'m> Decoder<'m> {
 
     fn exit(&mut self, from: BlockId, inst: &Inst) -> Result<Exit, Unsupported> {
         Ok(match &inst.op {
-            Op::Ret => Exit::Return(inst.operands.first().map_or(Ok(Register::default()), |&value| self.register(value))?),
+            Op::Ret => Exit::Return(
+                inst.operands
+                    .first()
+                    .map_or(Ok(Register::default()), |&value| self.register(value))?,
+            ),
             Op::Br(_) | Op::Call(_) => Exit::Jump(self.edge(from, inst.op.successors()[0])?),
-            Op::CondBr([then, otherwise]) => {
-                Exit::Branch(self.register(inst.operands[0])?, [self.edge(from, *then)?, self.edge(from, *otherwise)?])
-            }
+            Op::CondBr([then, otherwise]) => Exit::Branch(
+                self.register(inst.operands[0])?,
+                [self.edge(from, *then)?, self.edge(from, *otherwise)?],
+            ),
             Op::Switch(targets) => Exit::Switch {
                 on: self.register(inst.operands[0])?,
                 scalar: self.lowering.shape_of(inst.operands[0])?.scalar,
-                cases: inst.operands[1..].iter().map(|&case| self.module.as_int(case).unwrap_or(0)).collect(),
+                cases: inst.operands[1..]
+                    .iter()
+                    .map(|&case| self.module.as_int(case).unwrap_or(0))
+                    .collect(),
                 edges: targets.iter().map(|&to| self.edge(from, to)).collect::<Result<_, _>>()?,
             },
             Op::Opaque(opaque) => return Err(Unsupported(format!("`{}`", opaque.opcode))),
@@ -279,7 +345,8 @@ impl<'m> Decoder<'m> {
         for &id in &function.blocks[to].insts {
             let Inst { op: Op::Phi(blocks), operands, .. } = &function.insts[id] else { break };
             let Some(position) = blocks.iter().position(|&block| block == from) else { continue };
-            let (phi, mut value) = (self.register(Value::Inst(id))?, self.register(operands[position])?);
+            let (phi, mut value) =
+                (self.register(Value::Inst(id))?, self.register(operands[position])?);
             if overwritten.contains(&operands[position]) {
                 let saved = self.allocate(value.lanes)?;
                 saves.push((saved.at, value));
@@ -288,15 +355,26 @@ impl<'m> Decoder<'m> {
             overwritten.insert(Value::Inst(id));
             moves.push((phi.at, value));
         }
-        let crossings = self.loops.as_ref().map(|loops| loops.crossings(from, to)).unwrap_or_default();
-        Ok(Edge { to, moves: saves.into_iter().chain(moves).collect(), crossings, taken_in: Cell::new(0) })
+        let crossings =
+            self.loops.as_ref().map(|loops| loops.crossings(from, to)).unwrap_or_default();
+        Ok(Edge {
+            to,
+            moves: saves.into_iter().chain(moves).collect(),
+            crossings,
+            taken_in: Cell::new(0),
+        })
     }
 }
 
 /// What a call of an intrinsic promises of the argument `value`.
 fn argument_promises(call: &Call, inst: &Inst, value: Value, action: &Action) -> Promises {
     let arguments = call.arguments(&inst.operands).iter().enumerate();
-    let mut promises = Promises::of_attrs(arguments.filter(|(_, argument)| **argument == value).take(1).map(|(index, _)| call.attrs.param(index)));
+    let mut promises = Promises::of_attrs(
+        arguments
+            .filter(|(_, argument)| **argument == value)
+            .take(1)
+            .map(|(index, _)| call.attrs.param(index)),
+    );
     if !matches!(action, Action::Pure(_)) {
         // Here it is the alignment of the access, which binds only if there is one.
         promises.lanes.retain(|promise| !matches!(promise, Promise::Aligned(_)));

@@ -2,7 +2,9 @@
 
 use lanehunt_ir::{Flags, ModRef};
 use lanehunt_semantics::gep::Walk;
-use lanehunt_semantics::{Action, Fields, Gep, Guard, Lanes, Promises, Scalar, Word128, evaluate, scalars};
+use lanehunt_semantics::{
+    Action, Fields, Gep, Guard, Lanes, Promises, Scalar, Word128, evaluate, scalars,
+};
 use smallvec::SmallVec;
 
 use crate::code::{Operation, Task};
@@ -10,7 +12,7 @@ use crate::machine::Run;
 use crate::{Lane, Provenance, State, Stop};
 
 /// The most steps in a trace.
-const MOST_STEPS: usize = 1 << 20;
+const MOST_STEPS: usize = 1 << 18;
 
 impl Run<'_, '_> {
     pub fn take_row(&mut self) -> Vec<Lane> {
@@ -22,17 +24,23 @@ impl Run<'_, '_> {
     #[inline(never)]
     pub fn execute(&mut self, operation: &Operation) -> Result<(), Stop> {
         if self.machine.trace.steps.len() > MOST_STEPS {
-            return Err(Stop::Limit("a million steps in a trace"));
+            return Err(Stop::Limit("262,144 steps in a trace"));
         }
-        let step = self.settings.trace.then(|| self.machine.trace.begin(operation, &self.machine.core.registers));
+        let step = self
+            .settings
+            .trace
+            .then(|| self.machine.trace.begin(operation, &self.machine.core.registers));
         let (mut lanes, mut out) = (self.take_row(), self.take_row());
         let Guard { mask, length } = operation.guard;
         for &register in operation.operands.iter().chain(&mask).chain(&length) {
             lanes.extend(self.machine.core.registers.read(register));
         }
         let mut rest = &lanes[..];
-        let mut next = |register: crate::registers::Register| rest.split_off(..register.lanes as usize).unwrap_or_default();
-        let operands: SmallVec<[&[Lane]; 4]> = operation.operands.iter().map(|&register| next(register)).collect();
+        let mut next = |register: crate::registers::Register| {
+            rest.split_off(..register.lanes as usize).unwrap_or_default()
+        };
+        let operands: SmallVec<[&[Lane]; 4]> =
+            operation.operands.iter().map(|&register| next(register)).collect();
         let outcome = self.perform(operation, &operands, operation.guard.map(next), &mut out);
         if outcome.is_ok() {
             self.machine.core.registers.write(operation.result, &out);
@@ -45,7 +53,13 @@ impl Run<'_, '_> {
         outcome
     }
 
-    fn perform(&mut self, operation: &Operation, operands: &[&[Lane]], guard: Guard<&[Lane]>, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    fn perform(
+        &mut self,
+        operation: &Operation,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         match &operation.task {
             Task::Do(action) => self.act(operation, action, operands, guard, out)?,
             Task::Keep(promises, fields) => {
@@ -57,7 +71,9 @@ impl Run<'_, '_> {
                 self.machine.core.objects[pointer.provenance()].allows = ModRef::empty();
                 out.push(pointer);
             }
-            Task::Declare(scopes) => scopes.iter().for_each(|&scope| self.machine.core.claims.declare(scope)),
+            Task::Declare(scopes) => {
+                scopes.iter().for_each(|&scope| self.machine.core.claims.declare(scope))
+            }
             Task::Call(site) => self.call(operation, site, operands, out)?,
             Task::Doubt(what) => self.doubt(*what),
             Task::Unsupported(unsupported) => return Err(unsupported.clone().into()),
@@ -65,16 +81,27 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn act(&mut self, operation: &Operation, action: &Action, operands: &[&[Lane]], guard: Guard<&[Lane]>, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    fn act(
+        &mut self,
+        operation: &Operation,
+        action: &Action,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         match action {
             Action::Pure(pure) => evaluate(&mut self.arithmetic(), pure, operands, guard, out)?,
             Action::Gep(gep) => self.gep(gep, operation.result.lanes as usize, operands, out),
             Action::Load(transfer) => self.load(operation, transfer, operands, guard, out)?,
             Action::Store(transfer) => self.store(operation, transfer, operands, guard)?,
             Action::Histogram(rule) => self.histogram(operation, rule, operands, guard)?,
-            &Action::Copy { may_overlap, aligns } => self.copy(operation, may_overlap, aligns, operands)?,
+            &Action::Copy { may_overlap, aligns } => {
+                self.copy(operation, may_overlap, aligns, operands)?
+            }
             &Action::Fill { align } => self.fill(operation, align, operands)?,
-            &Action::Alloca { element_size, align } => out.push(self.alloca(element_size, align, operands)?),
+            &Action::Alloca { element_size, align } => {
+                out.push(self.alloca(element_size, align, operands)?)
+            }
             &Action::Lifetime { starts } => self.lifetime(starts, operands[0][0])?,
             Action::StackSave => {
                 // An empty object marks the place.
@@ -83,27 +110,51 @@ impl Run<'_, '_> {
             Action::StackRestore => {
                 let mark = operands[0][0];
                 self.arithmetic().settle(mark, "a `stackrestore` of poison or undef")?;
-                if !mark.provenance().is_local() || self.machine.core.objects[mark.provenance()].freed {
-                    return Err(Stop::undefined("a `stackrestore` to a place that is not on the stack"));
+                if !mark.provenance().is_local()
+                    || self.machine.core.objects[mark.provenance()].freed
+                {
+                    return Err(Stop::undefined(
+                        "a `stackrestore` to a place that is not on the stack",
+                    ));
                 }
                 self.machine.core.objects.pop_to(mark.provenance().next());
             }
-            Action::Assume => self.arithmetic().require(operands[0][0], "an `assume` that does not hold")?,
-            Action::DeclareScope | Action::Call | Action::Nothing => unreachable!("these are decoded to tasks of their own"),
+            Action::Assume => {
+                self.arithmetic().require(operands[0][0], "an `assume` that does not hold")?
+            }
+            Action::DeclareScope | Action::Call | Action::Nothing => {
+                unreachable!("these are decoded to tasks of their own")
+            }
         }
         Ok(())
     }
 
     /// Makes the lanes that break a promise poison, or stops where that is undefined behaviour.
-    pub fn keep(&mut self, promises: &Promises, fields: &Fields, lanes: &mut [Lane]) -> Result<(), Stop> {
+    pub fn keep(
+        &mut self,
+        promises: &Promises,
+        fields: &Fields,
+        lanes: &mut [Lane],
+    ) -> Result<(), Stop> {
         for (scalar, lane) in scalars(fields).zip(lanes) {
             *lane = promises.filter(&mut self.arithmetic(), scalar, *lane)?;
             if promises.noundef {
                 self.arithmetic().settle(*lane, "poison or undef where `noundef` is promised")?;
             }
-            let size = promises.dereferenceable.max(if lane.bits == 0 { 0 } else { promises.dereferenceable_or_null });
-            if size > 0 && scalar.is_ptr() && self.locate(*lane, size).is_none_or(|object| self.machine.core.objects[object].freed) {
-                return Err(Stop::undefined("a pointer that is not as `dereferenceable` as promised"));
+            let size = promises.dereferenceable.max(if lane.bits == 0 {
+                0
+            } else {
+                promises.dereferenceable_or_null
+            });
+            if size > 0
+                && scalar.is_ptr()
+                && self
+                    .locate(*lane, size)
+                    .is_none_or(|object| self.machine.core.objects[object].freed)
+            {
+                return Err(Stop::undefined(
+                    "a pointer that is not as `dereferenceable` as promised",
+                ));
             }
         }
         Ok(())
@@ -115,40 +166,65 @@ impl Run<'_, '_> {
             let mut operands = operands.iter().map(|operand| operand[lane.min(operand.len() - 1)]);
             let base = operands.next().expect("a base");
             let base = self.arithmetic().resolve(Scalar::Ptr(gep.width as u8), base);
-            let (mut state, mut walk) = (base.state, Walk::new(d, gep.flags, gep.width, base.bits.into()));
+            let (mut state, mut walk) =
+                (base.state, Walk::new(d, gep.flags, gep.width, base.bits.into()));
             let (mut low, mut high) = (base.bits, base.bits);
             for step in &gep.steps {
                 let scalar = Scalar::Int(step.width as u8);
-                let index = step.constant.map_or_else(|| operands.next().expect("an index"), |bits| Lane::new(bits.into()));
+                let index = step.constant.map_or_else(
+                    || operands.next().expect("an index"),
+                    |bits| Lane::new(bits.into()),
+                );
                 let index = self.arithmetic().resolve(scalar, index);
                 state |= index.state;
                 walk.step(d, index.value(scalar), step.width, step.scale);
-                (low, high) = (low.min(walk.address.bits as u64), high.max(walk.address.bits as u64));
+                (low, high) =
+                    (low.min(walk.address.bits as u64), high.max(walk.address.bits as u64));
             }
             let poison = state.contains(State::POISON)
                 || walk.address.poison
-                || (gep.flags.contains(Flags::INBOUNDS) && low != high && self.locate(Lane { bits: low, ..base }, high - low).is_none());
+                || (gep.flags.contains(Flags::INBOUNDS)
+                    && low != high
+                    && self.locate(Lane { bits: low, ..base }, high - low).is_none());
             // Whether an address wraps depends on where a stack object is, once it leaves the object.
             let object = &self.machine.core.objects[base.provenance()];
-            if !gep.flags.is_empty() && base.provenance().is_local() && !object.holds(low, high - low) {
+            if !gep.flags.is_empty()
+                && base.provenance().is_local()
+                && !object.holds(low, high - low)
+            {
                 self.machine.choices.open = true;
                 state |= State::MAYBE_POISON;
             }
             if !gep.flags.is_empty() && state.contains(State::LOOSE) {
                 state |= State::MAYBE_POISON;
             }
-            out.push(if poison { Lane::POISON } else { Lane { bits: walk.address.bits as u64, aux: base.aux, state } });
+            out.push(if poison {
+                Lane::POISON
+            } else {
+                Lane { bits: walk.address.bits as u64, aux: base.aux, state }
+            });
         }
     }
 
-    fn alloca(&mut self, element_size: u64, align: u64, operands: &[&[Lane]]) -> Result<Lane, Stop> {
-        let count = operands.first().map_or(Ok(1), |count| self.arithmetic().settle(count[0], "an alloca of a poison size"))?;
+    fn alloca(
+        &mut self,
+        element_size: u64,
+        align: u64,
+        operands: &[&[Lane]],
+    ) -> Result<Lane, Stop> {
+        let count = operands.first().map_or(Ok(1), |count| {
+            self.arithmetic().settle(count[0], "an alloca of a poison size")
+        })?;
         self.allocate(element_size.saturating_mul(count), align)
     }
 
     pub fn allocate(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {
         let machine = &mut *self.machine;
-        let provenance = machine.core.objects.push(&machine.space, size, align).ok_or(Stop::Limit("the size of the stack"))?;
+        let provenance = machine
+            .core
+            .objects
+            .push(&machine.space, size, align)
+            .ok_or(Stop::Limit("the size of the stack"))?;
         let start = machine.core.objects[provenance].start;
         machine.core.pages.forget(start, size);
         Ok(Lane::pointer(start, provenance))
@@ -160,8 +236,15 @@ impl Run<'_, '_> {
         }
         let core = &mut self.machine.core;
         let object = &mut core.objects[pointer.provenance()];
-        if !pointer.provenance().is_local() || object.freed || object.start != pointer.bits || !pointer.state.is_empty() {
-            return Err(lanehunt_semantics::Unsupported("a lifetime marker on other than a whole alloca".into()).into());
+        if !pointer.provenance().is_local()
+            || object.freed
+            || object.start != pointer.bits
+            || !pointer.state.is_empty()
+        {
+            return Err(lanehunt_semantics::Unsupported(
+                "a lifetime marker on other than a whole alloca".into(),
+            )
+            .into());
         }
         object.allows = if starts { ModRef::all() } else { ModRef::empty() };
         object.life += 1;
@@ -174,14 +257,17 @@ impl Run<'_, '_> {
         let (address, objects) = (pointer.bits, &mut self.machine.core.objects);
         let mut provenance = pointer.provenance();
         if provenance == Provenance::ANY {
-            let input = self.input.objects.iter().position(|object| object.has_room_for(address, size));
+            let input =
+                self.input.objects.iter().position(|object| object.has_room_for(address, size));
             provenance = objects.local_holding(address, size).or(input.map(Provenance::of_input))?;
         }
         if let Some(index) = provenance.input().filter(|_| self.settings.elastic) {
             let grown = &mut self.input.objects[index];
             grown.grow(address, size);
-            (objects[provenance].start, objects[provenance].size) = (grown.bytes.start, grown.size());
+            (objects[provenance].start, objects[provenance].size) =
+                (grown.bytes.start, grown.size());
         }
-        (provenance != Provenance::NONE && objects[provenance].holds(address, size)).then_some(provenance)
+        (provenance != Provenance::NONE && objects[provenance].holds(address, size))
+            .then_some(provenance)
     }
 }

@@ -42,21 +42,45 @@ fn declines(_: &mut Core, _: &Operation) -> bool {
 
 impl Default for Fast {
     fn default() -> Self {
-        Self { run: declines, to: 0, from: [0; 3], lanes: 0, flags: Flags::empty(), widths: [0; 2], amount: 0, places: Box::default() }
+        Self {
+            run: declines,
+            to: 0,
+            from: [0; 3],
+            lanes: 0,
+            flags: Flags::empty(),
+            widths: [0; 2],
+            amount: 0,
+            places: Box::default(),
+        }
     }
 }
 
 impl Fast {
     pub fn choose(module: &Module, operation: &Operation) -> Self {
-        let operand = |index: usize| operation.operands.get(index).or(operation.operands.first()).map_or(0, |register| register.at);
-        let mut fast = Self { to: operation.result.at, from: [0, 1, 2].map(operand), lanes: operation.result.lanes, ..Self::default() };
+        let operand = |index: usize| {
+            operation
+                .operands
+                .get(index)
+                .or(operation.operands.first())
+                .map_or(0, |register| register.at)
+        };
+        let mut fast = Self {
+            to: operation.result.at,
+            from: [0, 1, 2].map(operand),
+            lanes: operation.result.lanes,
+            ..Self::default()
+        };
         let kernel = match &operation.task {
             Task::Do(action) if operation.guard.is_none() => match action {
                 Action::Pure(Pure::Map(rule)) => lanewise::choose(&mut fast, rule),
-                Action::Pure(Pure::Reduce(rule)) => lanewise::choose_reduction(&mut fast, operation, rule),
+                Action::Pure(Pure::Reduce(rule)) => {
+                    lanewise::choose_reduction(&mut fast, operation, rule)
+                }
                 Action::Pure(pure) => movement::choose(&mut fast, operation, pure),
                 Action::Gep(gep) => memory::choose_gep(&mut fast, operation, gep),
-                Action::Load(transfer) | Action::Store(transfer) if !module.layout.is_big_endian() => {
+                Action::Load(transfer) | Action::Store(transfer)
+                    if !module.layout.is_big_endian() =>
+                {
                     memory::choose_access(&mut fast, transfer, matches!(action, Action::Store(_)))
                 }
                 _ => None,

@@ -30,7 +30,10 @@ impl Span {
 
     fn of(format: Format, lane: Lane) -> Option<Self> {
         if lane.state.contains(State::NOTED) && lane.aux & HAS_SPAN != 0 {
-            return Some(Self { units: lane.aux & ((1 << Self::BITS) - 1), fraction: (lane.aux >> Self::BITS) as u32 & 31 });
+            return Some(Self {
+                units: lane.aux & ((1 << Self::BITS) - 1),
+                fraction: (lane.aux >> Self::BITS) as u32 & 31,
+            });
         }
         let scaled = format.widen(lane.bits).abs() * f64::from(1 << Self::BITS);
         let whole = scaled as u64;
@@ -39,17 +42,20 @@ impl Span {
         }
         // Counting small factors as one keeps the bound above every part of a product.
         let spare = whole.trailing_zeros().min(Self::BITS);
-        Self { units: whole.max(1 << Self::BITS) >> spare, fraction: Self::BITS - spare }.checked(format)
+        Self { units: whole.max(1 << Self::BITS) >> spare, fraction: Self::BITS - spare }
+            .checked(format)
     }
 
     fn sum(self, other: Self, format: Format) -> Option<Self> {
         let fraction = self.fraction.max(other.fraction);
-        let units = (self.units << (fraction - self.fraction)) + (other.units << (fraction - other.fraction));
+        let units = (self.units << (fraction - self.fraction))
+            + (other.units << (fraction - other.fraction));
         Self { units, fraction }.checked(format)
     }
 
     fn product(self, other: Self, format: Format) -> Option<Self> {
-        Self { units: self.units * other.units, fraction: self.fraction + other.fraction }.checked(format)
+        Self { units: self.units * other.units, fraction: self.fraction + other.fraction }
+            .checked(format)
     }
 
     fn after(op: LaneOp, format: Format, [a, b, c]: [Lane; 3]) -> Option<Self> {
@@ -57,7 +63,9 @@ impl Span {
         match op {
             LaneOp::Float(FloatOp::Add | FloatOp::Sub) => a.sum(b, format),
             LaneOp::Float(FloatOp::Mul) => a.product(b, format),
-            LaneOp::Float(FloatOp::Fma) | LaneOp::FMulAdd => a.product(b, format)?.sum(Self::of(format, c)?, format),
+            LaneOp::Float(FloatOp::Fma) | LaneOp::FMulAdd => {
+                a.product(b, format)?.sum(Self::of(format, c)?, format)
+            }
             _ => None,
         }
     }
@@ -89,7 +97,9 @@ impl Arithmetic<'_> {
         let (mut result, mut fuses) = (evaluate(rule, lanes, false), false);
         if rule.op == LaneOp::FMulAdd {
             let fused = evaluate(rule, lanes, true);
-            if result.is_poison() != fused.is_poison() || widen_to(rule, result, fused) == State::LOOSE {
+            if result.is_poison() != fused.is_poison()
+                || widen_to(rule, result, fused) == State::LOOSE
+            {
                 fuses = self.choices.pick(1) != 0;
                 result = if fuses { fused } else { result };
                 result.state.set(State::LOOSE, !result.is_poison());
@@ -101,7 +111,8 @@ impl Arithmetic<'_> {
             return result;
         }
         if let Some(format) = rule.input.format() {
-            let freedom = soft_operands(rule, format, lanes, result, fuses) | rewrites(rule, format, lanes, &mut result);
+            let freedom = soft_operands(rule, format, lanes, result, fuses)
+                | rewrites(rule, format, lanes, &mut result);
             self.choices.open |= freedom.intersects(State::TAINT);
             result.state |= freedom;
         }
@@ -116,7 +127,11 @@ impl Arithmetic<'_> {
         let latitude = rule.latitude();
         let negates = if latitude.nan_bits && format.is_nan(result.bits) {
             let is_nan = |lane: &&Lane| rule.input == rule.output && format.is_nan(lane.bits);
-            let payload = lanes.iter().find(is_nan).filter(|_| self.choices.keeps_payloads()).map_or(0, |lane| lane.bits);
+            let payload = lanes
+                .iter()
+                .find(is_nan)
+                .filter(|_| self.choices.keeps_payloads())
+                .map_or(0, |lane| lane.bits);
             result.bits = format.quiet_nan() | payload & !format.sign_bit();
             self.choices.negates_nans()
         } else if latitude.zero_result && format.is_zero(result.bits) {
@@ -130,15 +145,26 @@ impl Arithmetic<'_> {
 }
 
 /// What follows from reading each soft operand with other bits.
-fn soft_operands(rule: &Rule, format: Format, lanes: [Lane; 3], result: Lane, fuses: bool) -> State {
+fn soft_operands(
+    rule: &Rule,
+    format: Format,
+    lanes: [Lane; 3],
+    result: Lane,
+    fuses: bool,
+) -> State {
     let signless = rule.latitude().zero_operand;
-    let is_soft = |lane: Lane| lane.state.contains(State::SOFT) || (signless && format.is_zero(lane.bits));
+    let is_soft =
+        |lane: Lane| lane.state.contains(State::SOFT) || (signless && format.is_zero(lane.bits));
     let soft: u32 = (0..rule.arity()).map(|index| u32::from(is_soft(lanes[index])) << index).sum();
     let mut state = State::empty();
     for changed in (1..=soft).filter(|changed| changed & !soft == 0) {
         let others = std::array::from_fn(|index| {
             let Lane { bits, .. } = lanes[index];
-            let flip = if format.is_nan(bits) && bits & format.quiet_bit() != 0 { format.sign_bit() | 1 } else { format.sign_bit() };
+            let flip = if format.is_nan(bits) && bits & format.quiet_bit() != 0 {
+                format.sign_bit() | 1
+            } else {
+                format.sign_bit()
+            };
             Lane::new((bits ^ if changed >> index & 1 == 0 { 0 } else { flip }).into())
         });
         state |= widen_to(rule, result, evaluate(rule, others, fuses));
@@ -153,7 +179,8 @@ fn soft_operands(rule: &Rule, format: Format, lanes: [Lane; 3], result: Lane, fu
 /// What follows from the rewrites that the rule allows. Notes the result's history.
 fn rewrites(rule: &Rule, format: Format, lanes: [Lane; 3], result: &mut Lane) -> State {
     let has = |flags| rule.flags.intersects(flags);
-    let is_rounded = |lane: &Lane| lane.state.contains(State::NOTED) && lane.aux & ROUNDED_PRODUCT != 0;
+    let is_rounded =
+        |lane: &Lane| lane.state.contains(State::NOTED) && lane.aux & ROUNDED_PRODUCT != 0;
     match rule.op {
         LaneOp::FNeg | LaneOp::FAbs | LaneOp::FCopy => {
             result.aux = lanes[0].aux;
@@ -164,21 +191,38 @@ fn rewrites(rule: &Rule, format: Format, lanes: [Lane; 3], result: &mut Lane) ->
             let signals = |bits| format.is_nan(bits) && bits & format.quiet_bit() == 0;
             // Releases before 21 leave the order of the zeros open.
             let zeros = a != b && format.is_zero(a | b);
-            if signals(a) || signals(b) { State::LOOSE } else if zeros { State::SOFT } else { State::empty() }
+            if signals(a) || signals(b) {
+                State::LOOSE
+            } else if zeros {
+                State::SOFT
+            } else {
+                State::empty()
+            }
         }
         LaneOp::Float(FloatOp::Div) if has(Flags::ARCP | Flags::REASSOC) => State::LOOSE,
-        LaneOp::Float(FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::Fma) | LaneOp::FMulAdd if has(Flags::REASSOC) => {
-            let Some(span) = Span::after(rule.op, format, lanes).filter(|_| !lanes.iter().any(is_rounded)) else {
+        LaneOp::Float(FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::Fma)
+        | LaneOp::FMulAdd
+            if has(Flags::REASSOC) =>
+        {
+            let Some(span) =
+                Span::after(rule.op, format, lanes).filter(|_| !lanes.iter().any(is_rounded))
+            else {
                 return State::LOOSE;
             };
             result.aux = span.history();
             if format.is_zero(result.bits) { State::NOTED | State::SOFT } else { State::NOTED }
         }
-        LaneOp::Float(FloatOp::Mul) if has(Flags::CONTRACT) && Span::after(rule.op, format, lanes).is_none() => {
+        LaneOp::Float(FloatOp::Mul)
+            if has(Flags::CONTRACT) && Span::after(rule.op, format, lanes).is_none() =>
+        {
             result.aux = ROUNDED_PRODUCT;
             State::NOTED
         }
-        LaneOp::Float(FloatOp::Add | FloatOp::Sub) if has(Flags::CONTRACT) && lanes.iter().any(is_rounded) => State::LOOSE,
+        LaneOp::Float(FloatOp::Add | FloatOp::Sub)
+            if has(Flags::CONTRACT) && lanes.iter().any(is_rounded) =>
+        {
+            State::LOOSE
+        }
         _ => State::empty(),
     }
 }

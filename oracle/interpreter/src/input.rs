@@ -47,7 +47,6 @@ pub struct InputObject {
     pub adrift: bool,
     /// Whether a global holds its initializer, or else what the cells say.
     pub initialized: bool,
-    pub constant: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,14 +70,27 @@ pub struct AddressSpace {
 impl AddressSpace {
     pub fn new(pointer: Scalar) -> Self {
         match pointer.width() {
-            64 => Self { globals: 1 << 16..1 << 38, stack: 1 << 38..1 << 39, spacing: 1 << 40, slots: 1 << 12 },
-            _ => Self { globals: 1 << 16..1 << 22, stack: 1 << 22..1 << 23, spacing: 1 << 24, slots: 120 },
+            64 => Self {
+                globals: 1 << 16..1 << 38,
+                stack: 1 << 38..1 << 39,
+                spacing: 1 << 40,
+                slots: 1 << 12,
+            },
+            _ => Self {
+                globals: 1 << 16..1 << 22,
+                stack: 1 << 22..1 << 23,
+                spacing: 1 << 24,
+                slots: 120,
+            },
         }
     }
 
     /// Room for one more object, around a round address.
     pub fn free_room(&self, input: &Input) -> Option<Range<u64>> {
-        let slots = input.objects.iter().map(|object| self.middle_of_room(object.bytes.start) / self.spacing);
+        let slots = input
+            .objects
+            .iter()
+            .map(|object| self.middle_of_room(object.bytes.start) / self.spacing);
         let slot = slots.filter(|&slot| slot <= self.slots).max().unwrap_or(0) + 1;
         let middle = slot * self.spacing;
         (slot <= self.slots).then(|| middle - self.spacing / 2 + 1..middle + self.spacing / 2 - 1)
@@ -93,7 +105,7 @@ impl InputObject {
     /// An empty object in the middle of its room.
     pub fn elastic(name: ObjectName, room: Range<u64>) -> Self {
         let middle = room.start.midpoint(room.end);
-        Self { name, bytes: middle..middle, room, adrift: false, initialized: false, constant: false }
+        Self { name, bytes: middle..middle, room, adrift: false, initialized: false }
     }
 
     pub fn fixed(name: ObjectName, bytes: Range<u64>) -> Self {
@@ -105,7 +117,8 @@ impl InputObject {
     }
 
     pub(crate) fn has_room_for(&self, address: u64, size: u64) -> bool {
-        address >= self.room.start && address.checked_add(size).is_some_and(|end| end <= self.room.end)
+        address >= self.room.start
+            && address.checked_add(size).is_some_and(|end| end <= self.room.end)
     }
 
     /// Grows to hold these bytes, if it has room.
@@ -113,7 +126,8 @@ impl InputObject {
         if !self.has_room_for(address, size) {
             return false;
         }
-        let old = if std::mem::take(&mut self.adrift) { address..address } else { self.bytes.clone() };
+        let old =
+            if std::mem::take(&mut self.adrift) { address..address } else { self.bytes.clone() };
         self.bytes = old.start.min(address)..old.end.max(address + size);
         true
     }
@@ -123,6 +137,26 @@ impl Input {
     pub fn add_object(&mut self, object: InputObject) -> Provenance {
         self.objects.push(object);
         Provenance::of_input(self.objects.len() - 1)
+    }
+
+    /// Puts a global after the others, with exactly the alignment that it asks for.
+    pub fn add_global(
+        &mut self,
+        space: &AddressSpace,
+        name: &str,
+        setup: GlobalSetup,
+    ) -> Option<Provenance> {
+        let ends = self
+            .objects
+            .iter()
+            .map(|object| object.room.end)
+            .filter(|end| space.globals.contains(end));
+        let start = (ends.max().unwrap_or(space.globals.start) + 1)
+            .checked_next_multiple_of(setup.align)?
+            | setup.align;
+        let end = start.checked_add(setup.size).filter(|end| space.globals.contains(end))?;
+        let object = InputObject::fixed(ObjectName::Global(name.into()), start..end);
+        Some(self.add_object(InputObject { initialized: setup.initialized, ..object }))
     }
 
     /// The object that holds the byte at `address`.
@@ -144,17 +178,11 @@ pub trait Supplier {
     /// The first value of memory that `site` reads as this type. A pointer may add an object.
     fn draw(&mut self, input: &mut Input, site: Option<Site>, scalar: Scalar) -> Lane;
 
+    /// Says that sites are from now on those of the other side.
+    fn turn_to_target(&mut self) {}
+
     /// Adjusts a global that the run is about to use for the first time.
     fn global(&mut self, _name: &str, setup: GlobalSetup) -> GlobalSetup {
         setup
-    }
-}
-
-/// Leaves globals as their module has them, and makes all else zero.
-pub struct Zeros;
-
-impl Supplier for Zeros {
-    fn draw(&mut self, _: &mut Input, _: Option<Site>, _: Scalar) -> Lane {
-        Lane::default()
     }
 }

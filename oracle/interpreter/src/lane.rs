@@ -62,7 +62,11 @@ impl Lane {
 
     #[inline]
     pub const fn value(self, scalar: Scalar) -> u128 {
-        if scalar.width() > 64 { (self.aux as u128) << 64 | self.bits as u128 } else { self.bits as u128 }
+        if scalar.width() > 64 {
+            (self.aux as u128) << 64 | self.bits as u128
+        } else {
+            self.bits as u128
+        }
     }
 
     pub const fn is_poison(self) -> bool {

@@ -23,9 +23,11 @@ pub(crate) struct Loops(Vec<Loop>);
 
 /// The arguments of a property of a loop, such as `llvm.loop.isvectorized`.
 fn property<'m>(module: &'m Module, id: MdId, name: &str) -> Option<&'m [MdOperand]> {
-    module.metadata[id].operands().iter().filter_map(tbaa::node).find_map(|node| match module.metadata[node].operands() {
-        [MdOperand::String(key), arguments @ ..] if key == name => Some(arguments),
-        _ => None,
+    module.metadata[id].operands().iter().filter_map(tbaa::node).find_map(|node| {
+        match module.metadata[node].operands() {
+            [MdOperand::String(key), arguments @ ..] if key == name => Some(arguments),
+            _ => None,
+        }
     })
 }
 
@@ -47,13 +49,22 @@ impl Loops {
         let cfg = Cfg::new(function);
         let mut loops = Vec::new();
         for &latch in cfg.reverse_post_order() {
-            let id = function.blocks[latch].insts.last().and_then(|&last| function.insts[last].metadata.get("llvm.loop"));
-            for &header in function.successors(latch).iter().filter(|&&header| cfg.dominates(header, latch)) {
+            let id = function.blocks[latch]
+                .insts
+                .last()
+                .and_then(|&last| function.insts[last].metadata.get("llvm.loop"));
+            for &header in
+                function.successors(latch).iter().filter(|&&header| cfg.dominates(header, latch))
+            {
                 let parallel = id.and_then(|id| {
-                    let groups = property(module, id, "llvm.loop.parallel_accesses")?.iter().filter_map(tbaa::node).collect();
+                    let groups = property(module, id, "llvm.loop.parallel_accesses")?
+                        .iter()
+                        .filter_map(tbaa::node)
+                        .collect();
                     Some(Parallel { id, groups, body: body(&cfg, header, latch) })
                 });
-                let is_vectorized = id.and_then(|id| property(module, id, "llvm.loop.isvectorized")).is_some();
+                let is_vectorized =
+                    id.and_then(|id| property(module, id, "llvm.loop.isvectorized")).is_some();
                 loops.push(Loop { header, latch, is_vectorized, parallel });
             }
         }
@@ -67,9 +78,15 @@ impl Loops {
             crossings.extend((closes && !each.is_vectorized).then_some(Crossing::OuterTurn));
             match &each.parallel {
                 Some(Parallel { id, groups, .. }) if to == each.header => {
-                    crossings.push(Crossing::Iterate { id: *id, groups: groups.clone(), first: !closes });
+                    crossings.push(Crossing::Iterate {
+                        id: *id,
+                        groups: groups.clone(),
+                        first: !closes,
+                    });
                 }
-                Some(Parallel { id, body, .. }) if body.contains(&from) && !body.contains(&to) => crossings.push(Crossing::Exit(*id)),
+                Some(Parallel { id, body, .. }) if body.contains(&from) && !body.contains(&to) => {
+                    crossings.push(Crossing::Exit(*id))
+                }
                 _ => {}
             }
         }

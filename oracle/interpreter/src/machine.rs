@@ -16,7 +16,10 @@ use crate::objects::{Object, Objects};
 use crate::pages::Pages;
 use crate::registers::{Register, Registers};
 use crate::trace::Trace;
-use crate::{AddressSpace, Byte, Choices, Conflict, Conflicts, Event, Input, Lane, ObjectName, Provenance, Site, Step, Supplier, conflicts, decode};
+use crate::{
+    AddressSpace, Byte, Choices, Conflict, Conflicts, Event, Input, Lane, ObjectName, Provenance,
+    Site, Step, Supplier, conflicts, decode,
+};
 
 /// The deepest nesting of calls.
 const MOST_CALLS: u32 = 256;
@@ -101,6 +104,8 @@ pub struct Machine<'m> {
     pub(crate) used_globals: indexmap::IndexSet<Provenance, rustc_hash::FxBuildHasher>,
     /// How many of the input's objects the core has.
     known_objects: usize,
+    /// How many of the input's cells are in memory.
+    pub(crate) known_cells: usize,
     /// Spare rows of lanes.
     pub(crate) rows: Vec<Vec<Lane>>,
     pub(crate) trace: Trace,
@@ -137,6 +142,7 @@ impl<'m> Machine<'m> {
             named: FxHashMap::default(),
             used_globals: Default::default(),
             known_objects: 0,
+            known_cells: 0,
             rows: Vec::new(),
             trace: Trace::default(),
             choices: Choices::default(),
@@ -153,7 +159,13 @@ impl<'m> Machine<'m> {
 
     /// Runs a function that has a body and has passed the type checker. The input must have a lane
     /// for each of its parameters'; the run adds to it whatever else it needs.
-    pub fn run(&mut self, function: GlobalId, input: &mut Input, supplier: &mut dyn Supplier, settings: Settings) -> Result<(), Stop> {
+    pub fn run(
+        &mut self,
+        function: GlobalId,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        settings: Settings,
+    ) -> Result<(), Stop> {
         self.runs += 1;
         self.core.pages.clear();
         self.core.objects.clear();
@@ -164,7 +176,8 @@ impl<'m> Machine<'m> {
         self.events.clear();
         self.trace.clear();
         (self.known_objects, self.doubt) = (0, None);
-        let mut run = Run { machine: self, input, supplier, settings, fuel: settings.fuel, depth: 0 };
+        let mut run =
+            Run { machine: self, input, supplier, settings, fuel: settings.fuel, depth: 0 };
         let outcome = run.start(function);
         self.fuel_used = settings.fuel - run.fuel;
         outcome
@@ -178,7 +191,9 @@ impl<'m> Machine<'m> {
     /// Each edge of a function that has run, and whether the last run took it.
     pub fn edges(&self, function: GlobalId) -> impl Iterator<Item = (BlockId, bool)> {
         let blocks = self.codes.get(&function).into_iter().flat_map(|code| &code.blocks);
-        blocks.flat_map(|block| block.exit.edges()).map(|edge| (edge.to, edge.taken_in.get() == self.runs))
+        blocks
+            .flat_map(|block| block.exit.edges())
+            .map(|edge| (edge.to, edge.taken_in.get() == self.runs))
     }
 
     /// The steps of the last run, if it was traced.
@@ -190,7 +205,11 @@ impl<'m> Machine<'m> {
     /// unless both plainly wrote the same.
     pub fn written_unlike(&self, other: Option<&Self>, addresses: &mut Vec<u64>) {
         addresses.clear();
-        self.core.pages.written_unlike(other.map(|other| &other.core.pages), &self.space.stack, addresses);
+        self.core.pages.written_unlike(
+            other.map(|other| &other.core.pages),
+            &self.space.stack,
+            addresses,
+        );
         if let Some(other) = other {
             other.core.pages.written_unlike(Some(&self.core.pages), &self.space.stack, addresses);
         }
@@ -199,17 +218,31 @@ impl<'m> Machine<'m> {
     }
 
     /// A byte of an input object, as the last run left it.
-    pub fn final_byte(&mut self, address: u64, input: &mut Input, supplier: &mut dyn Supplier) -> Result<Byte, Stop> {
+    pub fn final_byte(
+        &mut self,
+        address: u64,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+    ) -> Result<Byte, Stop> {
         let object = input.object_at(address).map_or(Provenance::NONE, Provenance::of_input);
-        let mut run = Run { machine: self, input, supplier, settings: Settings::default(), fuel: 0, depth: 0 };
+        let mut run = Run {
+            machine: self,
+            input,
+            supplier,
+            settings: Settings::default(),
+            fuel: 0,
+            depth: 0,
+        };
         run.adopt_objects();
+        run.adopt_cells();
         run.byte(None, object, address)
     }
 
     /// The pointers among the arguments of the function being run.
     pub(crate) fn entry_pointers(&self, input: &Input) -> Vec<Lane> {
         let parameters = self.entry.iter().flat_map(|(_, contract)| &contract.parameters);
-        let lanes = parameters.flat_map(|parameter| scalars(&parameter.fields)).zip(&input.arguments);
+        let lanes =
+            parameters.flat_map(|parameter| scalars(&parameter.fields)).zip(&input.arguments);
         lanes.filter(|(scalar, _)| scalar.is_ptr()).map(|(_, &lane)| lane).collect()
     }
 
@@ -219,7 +252,11 @@ impl<'m> Machine<'m> {
         }
         let body = self.shapes.module.globals[function].function().expect("only a function is run");
         let code = Rc::new(decode::decode(self.shapes, function, body)?);
-        let mut claims = code.blocks.iter().flat_map(|block| &block.steps).filter_map(|step| step.claim.as_ref());
+        let mut claims = code
+            .blocks
+            .iter()
+            .flat_map(|block| &block.steps)
+            .filter_map(|step| step.claim.as_ref());
         self.has_invariants |= claims.any(|claim| claim.invariant);
         self.codes.insert(function, code.clone());
         Ok(code)
@@ -231,7 +268,8 @@ impl<'m> Machine<'m> {
         }
         let function = self.shapes.module.globals[id].function().expect("only a function is run");
         let types = function.params.iter().map(|param| param.ty);
-        let contract = Rc::new(Contract::new(self.shapes, &[&function.attrs], types, function.ret)?);
+        let contract =
+            Rc::new(Contract::new(self.shapes, &[&function.attrs], types, function.ret)?);
         self.entry = Some((id, contract.clone()));
         Ok(contract)
     }
@@ -248,6 +286,7 @@ impl Run<'_, '_> {
             let cell = self.input.cells[index];
             self.put(cell.address, cell.scalar, cell.lane);
         }
+        self.machine.known_cells = self.input.cells.len();
         let mut row = std::mem::take(&mut self.machine.result);
         row.clone_from(&self.input.arguments);
         let outcome = self.under(&contract, None, &mut row, |run, row| run.activate(function, row));
@@ -259,8 +298,10 @@ impl Run<'_, '_> {
     pub fn adopt_objects(&mut self) {
         let machine = &mut *self.machine;
         for (index, object) in self.input.objects.iter().enumerate().skip(machine.known_objects) {
-            let allows = if object.constant { ModRef::READ } else { ModRef::all() };
-            machine.core.objects.set(Provenance::of_input(index), Object::new(object.bytes.start, object.size(), allows));
+            machine.core.objects.set(
+                Provenance::of_input(index),
+                Object::new(object.bytes.start, object.size(), ModRef::all()),
+            );
             if object.name != ObjectName::Anonymous {
                 machine.named.insert(object.name.clone(), Provenance::of_input(index));
             }
@@ -313,7 +354,9 @@ impl Run<'_, '_> {
     fn spare_registers(&mut self, code: &Code) -> Result<Registers, Stop> {
         let mut spare = code.spare.borrow_mut();
         if spare.is_none() {
-            let function = self.machine.shapes.module.globals[code.function].function().expect("code is of a function");
+            let function = self.machine.shapes.module.globals[code.function]
+                .function()
+                .expect("code is of a function");
             *spare = decode::decode(self.machine.shapes, code.function, function)?.idle.take();
         }
         let registers = spare.clone().unwrap_or_default();
@@ -321,7 +364,12 @@ impl Run<'_, '_> {
         Ok(registers)
     }
 
-    fn prepare(&mut self, code: &Code, is_outermost: bool, mut arguments: &[Lane]) -> Result<(), Stop> {
+    fn prepare(
+        &mut self,
+        code: &Code,
+        is_outermost: bool,
+        mut arguments: &[Lane],
+    ) -> Result<(), Stop> {
         if !is_outermost || code.prepared_for.get() != self.machine.runs {
             let mut lanes = Vec::new();
             for &(register, constant) in &code.late_constants {
@@ -332,7 +380,9 @@ impl Run<'_, '_> {
             code.prepared_for.set(self.machine.runs);
         }
         for &parameter in &code.parameters {
-            let lanes = arguments.split_off(..parameter.lanes as usize).expect("an argument for each parameter");
+            let lanes = arguments
+                .split_off(..parameter.lanes as usize)
+                .expect("an argument for each parameter");
             self.machine.core.registers.write(parameter, lanes);
         }
         Ok(())
@@ -340,7 +390,11 @@ impl Run<'_, '_> {
 
     /// Returns the register that holds the result.
     fn blocks(&mut self, code: &Code) -> Result<Register, Stop> {
-        if self.settings.trace || !self.settings.poisoned.is_empty() { self.walk::<true>(code) } else { self.walk::<false>(code) }
+        if self.settings.trace || !self.settings.poisoned.is_empty() {
+            self.walk::<true>(code)
+        } else {
+            self.walk::<false>(code)
+        }
     }
 
     /// A careful walk takes the general form of every operation.
@@ -356,9 +410,17 @@ impl Run<'_, '_> {
             }
             let edge = match &block.exit {
                 Exit::Jump(edge) => edge,
-                Exit::Branch(condition, edges) if !CAREFUL && self.machine.core.registers.0[condition.at as usize].state as u8 == 0 => {
+                Exit::Branch(condition, edges)
+                    if !CAREFUL
+                        && self.machine.core.registers.0[condition.at as usize].state as u8
+                            == 0 =>
+                {
                     // A branch, so that the next block's work need not wait for the condition.
-                    if self.machine.core.registers.0[condition.at as usize].bits[0] != 0 { &edges[0] } else { std::hint::black_box(&edges[1]) }
+                    if self.machine.core.registers.0[condition.at as usize].bits[0] != 0 {
+                        &edges[0]
+                    } else {
+                        std::hint::black_box(&edges[1])
+                    }
                 }
                 _ => match self.exit(code, block)? {
                     Ok(edge) => edge,
@@ -381,23 +443,37 @@ impl Run<'_, '_> {
 
     /// The edge that a block leaves by, or else the register that it returns.
     #[inline(never)]
-    fn exit<'c>(&mut self, code: &Code, block: &'c Block) -> Result<Result<&'c Edge, Register>, Stop> {
+    fn exit<'c>(
+        &mut self,
+        code: &Code,
+        block: &'c Block,
+    ) -> Result<Result<&'c Edge, Register>, Stop> {
         let site = block.terminator.map(|inst| Site { function: code.function, inst });
         let operand = match block.exit {
-            Exit::Branch(register, _) | Exit::Switch { on: register, .. } | Exit::Return(register) => register,
+            Exit::Branch(register, _)
+            | Exit::Switch { on: register, .. }
+            | Exit::Return(register) => register,
             _ => Register::default(),
         };
         if let Some(site) = site.filter(|_| self.settings.trace) {
             self.machine.trace.exit(site, operand, &self.machine.core.registers);
         }
-        let lane = self.machine.core.registers.lane(if operand.lanes == 0 { 0 } else { operand.at }, 0);
-        let mut settle = || self.arithmetic().settle(lane, "a branch on poison or undef").map_err(|stop| stop.at(site));
+        let lane =
+            self.machine.core.registers.lane(if operand.lanes == 0 { 0 } else { operand.at }, 0);
+        let mut settle = || {
+            self.arithmetic()
+                .settle(lane, "a branch on poison or undef")
+                .map_err(|stop| stop.at(site))
+        };
         Ok(Ok(match &block.exit {
             Exit::Jump(edge) => edge,
             Exit::Branch(_, edges) => &edges[usize::from(settle()? == 0)],
             Exit::Switch { scalar, cases, edges, .. } => {
                 settle()?;
-                &edges[cases.iter().position(|&case| case == lane.value(*scalar)).map_or(0, |case| case + 1)]
+                &edges[cases
+                    .iter()
+                    .position(|&case| case == lane.value(*scalar))
+                    .map_or(0, |case| case + 1)]
             }
             Exit::Return(result) => return Ok(Err(*result)),
             Exit::Unreachable => return Err(Stop::undefined("`unreachable` is reached").at(site)),

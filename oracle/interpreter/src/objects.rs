@@ -25,7 +25,8 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    const NOTHING: Self = Self { start: 0, size: 0, skew: 0, allows: ModRef::empty(), freed: true, life: 0 };
+    const NOTHING: Self =
+        Self { start: 0, size: 0, skew: 0, allows: ModRef::empty(), freed: true, life: 0 };
 
     pub fn new(start: u64, size: u64, allows: ModRef) -> Self {
         Self { start, size, allows, freed: false, ..Self::NOTHING }
@@ -71,7 +72,10 @@ impl Objects {
 
     /// A new stack object with exactly the alignment that it asks for, if the stack has room.
     pub fn push(&mut self, space: &AddressSpace, size: u64, align: u64) -> Option<Provenance> {
-        let top = self.stack.last().map_or(space.stack.start, |&last| self[last].start + self[last].size + 1);
+        let top = self
+            .stack
+            .last()
+            .map_or(space.stack.start, |&last| self[last].start + self[last].size + 1);
         let start = top.checked_next_multiple_of(align)? | align;
         if start.checked_add(size)? >= space.stack.end || self.locals == MOST_LOCALS {
             return None;

@@ -48,7 +48,8 @@ impl Byte {
 
     /// The provenance of the pointer that this byte is part of.
     pub fn provenance(self) -> Option<Provenance> {
-        (self.state.contains(State::NOTED) && self.aux & FLOAT == 0).then(|| self.as_pointer().provenance())
+        (self.state.contains(State::NOTED) && self.aux & FLOAT == 0)
+            .then(|| self.as_pointer().provenance())
     }
 
     pub(crate) fn as_pointer(self) -> Lane {
@@ -58,7 +59,8 @@ impl Byte {
     /// The format of the soft or noted float that this byte is part of, and its index in that.
     pub fn float_part(self) -> Option<(Format, u32)> {
         let is_float = self.state.contains(State::NOTED) && self.aux & FLOAT != 0;
-        is_float.then(|| (FORMATS[(self.aux >> 40) as usize & 3], u32::from((self.aux >> 32) as u8)))
+        is_float
+            .then(|| (FORMATS[(self.aux >> 40) as usize & 3], u32::from((self.aux >> 32) as u8)))
     }
 
     /// The lane that these bytes spell, the least significant first.
@@ -74,18 +76,25 @@ impl Byte {
         let mut lane = Lane::new(bits & scalar.ones()).with(any & State::TAINT);
         let first = bytes[0];
         let is_whole_float = scalar.format().is_some_and(|format| {
-            (0..).zip(bytes).all(|(index, byte)| byte.float_part() == Some((format, index)) && byte.aux as u32 == first.aux as u32)
+            (0..).zip(bytes).all(|(index, byte)| {
+                byte.float_part() == Some((format, index)) && byte.aux as u32 == first.aux as u32
+            })
         });
         if is_whole_float {
             lane.aux = (first.aux as u32).into();
             lane.state |= any & State::SOFT;
             lane.state.set(State::NOTED, lane.aux != 0);
         } else if scalar.is_ptr() {
-            let is_whole = first.provenance().is_some() && bytes.iter().all(|byte| byte.aux == first.aux);
+            let is_whole =
+                first.provenance().is_some() && bytes.iter().all(|byte| byte.aux == first.aux);
             lane.aux = if is_whole { first.aux } else { Lane::from_address(lane.bits).aux };
         }
-        let shows_stack_address = !lane.provenance().is_local() && bytes.iter().any(|byte| byte.provenance().is_some_and(Provenance::is_local));
-        if any.contains(State::UNDEF) || (any.contains(State::SOFT) && !is_whole_float) || shows_stack_address {
+        let shows_stack_address = !lane.provenance().is_local()
+            && bytes.iter().any(|byte| byte.provenance().is_some_and(Provenance::is_local));
+        if any.contains(State::UNDEF)
+            || (any.contains(State::SOFT) && !is_whole_float)
+            || shows_stack_address
+        {
             lane.state |= State::LOOSE;
         }
         if bits > scalar.ones() {
@@ -131,7 +140,12 @@ pub(crate) struct Pages {
 
 impl Default for Pages {
     fn default() -> Self {
-        Self { pages: Vec::new(), used: 0, by_number: FxHashMap::default(), cache: [(NO_PAGE, 0); CACHED] }
+        Self {
+            pages: Vec::new(),
+            used: 0,
+            by_number: FxHashMap::default(),
+            cache: [(NO_PAGE, 0); CACHED],
+        }
     }
 }
 
@@ -194,7 +208,10 @@ impl Pages {
             return None;
         }
         let page = self.page(number);
-        Some((get(&page.values, offset, size), get(&page.states, offset, size) & !State::WRITTEN.spread()))
+        Some((
+            get(&page.values, offset, size),
+            get(&page.states, offset, size) & !State::WRITTEN.spread(),
+        ))
     }
 
     /// Gives up to eight bytes one state that needs no `aux`, if they are within one page.
@@ -227,7 +244,9 @@ impl Pages {
         let state = State::from_bits_retain(page.states[offset]);
         match &page.aux {
             _ if state.contains(State::UNBORN) => Byte::UNBORN,
-            Some(aux) if state.contains(State::NOTED) => Byte { value: page.values[offset], state, aux: aux[offset] },
+            Some(aux) if state.contains(State::NOTED) => {
+                Byte { value: page.values[offset], state, aux: aux[offset] }
+            }
             _ => Byte::new(page.values[offset], state),
         }
     }
@@ -255,12 +274,20 @@ impl Pages {
                 clear(&mut self.pages[*index as usize]);
             }
         } else {
-            self.pages[..self.used].iter_mut().filter(|page| (first_page..=last_page).contains(&page.number)).for_each(clear);
+            self.pages[..self.used]
+                .iter_mut()
+                .filter(|page| (first_page..=last_page).contains(&page.number))
+                .for_each(clear);
         }
     }
 
     /// Adds the address of each byte written here, unless `other` was given plainly the same.
-    pub fn written_unlike(&self, other: Option<&Self>, skip: &std::ops::Range<u64>, addresses: &mut Vec<u64>) {
+    pub fn written_unlike(
+        &self,
+        other: Option<&Self>,
+        skip: &std::ops::Range<u64>,
+        addresses: &mut Vec<u64>,
+    ) {
         for page in &self.pages[..self.used] {
             let base = page.number * PAGE as u64;
             if skip.contains(&base) {
@@ -272,7 +299,9 @@ impl Pages {
                 let mut unlike = states & State::WRITTEN.spread();
                 if let Some(twin) = twin.filter(|_| unlike != 0) {
                     let values = word(&page.values, offset) ^ word(&twin.values, offset);
-                    let differences = values | states ^ word(&twin.states, offset) | states & State::NOTED.spread();
+                    let differences = values
+                        | states ^ word(&twin.states, offset)
+                        | states & State::NOTED.spread();
                     // Sets the top bit of each byte that is not zero.
                     let low = !State::WRITTEN.spread();
                     unlike &= ((differences & low) + low) | differences;

@@ -64,10 +64,25 @@ impl Trace {
         self.makers.last()?.get(&register.at).copied().filter(|_| register.lanes > 0)
     }
 
-    fn push(&mut self, site: Site, flow: Flow, operands: impl Iterator<Item = Register>, registers: &Registers) -> usize {
-        let operands = operands.map(|operand| (self.maker(operand), registers.read(operand).collect())).collect();
+    fn push(
+        &mut self,
+        site: Site,
+        flow: Flow,
+        operands: impl Iterator<Item = Register>,
+        registers: &Registers,
+    ) -> usize {
+        let operands = operands
+            .map(|operand| (self.maker(operand), registers.read(operand).collect()))
+            .collect();
         let depth = self.makers.len() - 1;
-        self.steps.push(Step { site, depth, flow, lanes: Vec::new(), operands, accesses: Vec::new() });
+        self.steps.push(Step {
+            site,
+            depth,
+            flow,
+            lanes: Vec::new(),
+            operands,
+            accesses: Vec::new(),
+        });
         self.steps.len() - 1
     }
 
@@ -80,7 +95,10 @@ impl Trace {
 
     pub fn begin(&mut self, operation: &Operation, registers: &Registers) -> usize {
         let flow = match &operation.task {
-            Task::Do(Action::Pure(Pure::Map(_) | Pure::Select { .. } | Pure::Freeze(_)) | Action::Gep(_)) | Task::Keep(..) => Flow::Lanewise,
+            Task::Do(
+                Action::Pure(Pure::Map(_) | Pure::Select { .. } | Pure::Freeze(_)) | Action::Gep(_),
+            )
+            | Task::Keep(..) => Flow::Lanewise,
             Task::Do(Action::Pure(Pure::Permute { picks, .. })) => Flow::Picked(picks.clone()),
             Task::Do(Action::Load(_)) => Flow::Loaded,
             Task::Do(Action::Store(_)) => Flow::Passed,
@@ -89,7 +107,11 @@ impl Trace {
         let guard = [operation.guard.mask, operation.guard.length].into_iter().flatten();
         let is_access = matches!(flow, Flow::Loaded | Flow::Passed);
         let (before, after) = if is_access { (Some(guard), None) } else { (None, Some(guard)) };
-        let operands = before.into_iter().flatten().chain(operation.operands.iter().copied()).chain(after.into_iter().flatten());
+        let operands = before
+            .into_iter()
+            .flatten()
+            .chain(operation.operands.iter().copied())
+            .chain(after.into_iter().flatten());
         self.push(operation.site, flow, operands, registers)
     }
 
@@ -137,7 +159,8 @@ impl Trace {
             };
         }
         for &(inst, register) in &block.phis {
-            let step = self.push(Site { function, inst }, Flow::Passed, [register].into_iter(), registers);
+            let step =
+                self.push(Site { function, inst }, Flow::Passed, [register].into_iter(), registers);
             self.define(step, register, registers);
         }
     }

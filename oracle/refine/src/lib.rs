@@ -1,9 +1,27 @@
 //! Decides whether a target function refines its source.
+//!
+//! [`check`] searches for an input on which the source is defined and the target does something
+//! that no choice of the source's allows. Such an input is simplified, written out as a
+//! [`Witness`], read back and run again before it is reported.
 
+mod compare;
+mod explain;
+mod literal;
 mod pair;
+mod recipe;
+mod report;
+mod run;
+mod search;
+mod simplify;
+mod survey;
+mod trial;
+mod values;
 mod verdict;
 mod witness;
 
+pub use literal::InputError;
 pub use pair::*;
+pub use run::*;
+pub use search::{Effort, Options, check};
 pub use verdict::*;
 pub use witness::*;

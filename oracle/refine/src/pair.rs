@@ -1,6 +1,9 @@
 //! Finds the functions to compare.
 
 use lanehunt_ir::{Function, GlobalId, Module, print_type};
+use lanehunt_semantics::{Fields, Shapes};
+
+use crate::InputError;
 
 /// A function with a body, in a module that has passed the type checker.
 #[derive(Clone, Copy)]
@@ -13,7 +16,10 @@ impl<'m> Subject<'m> {
     /// The definition called `name`.
     pub fn find(module: &'m Module, name: &str) -> Option<Self> {
         let id = module.find(name)?;
-        module.globals[id].function().filter(|function| !function.is_declaration()).map(|_| Self { module, id })
+        module.globals[id]
+            .function()
+            .filter(|function| !function.is_declaration())
+            .map(|_| Self { module, id })
     }
 
     pub fn name(self) -> &'m str {
@@ -24,9 +30,31 @@ impl<'m> Subject<'m> {
         self.module.globals[self.id].function().expect("a subject is a function")
     }
 
+    /// The parts of each parameter, for which `given` arguments are at hand.
+    pub(crate) fn parameters(
+        self,
+        shapes: Shapes,
+        given: usize,
+    ) -> Result<Vec<Fields>, InputError> {
+        let params = &self.function().params;
+        if given != params.len() {
+            return Err(InputError(format!(
+                "@{} has the type `{}`, and so takes {} arguments, not {given}",
+                self.name(),
+                self.signature(),
+                params.len()
+            )));
+        }
+        let fields = params.iter().map(|param| shapes.fields(param.ty)).collect::<Result<_, _>>();
+        fields.map_err(|unsupported| {
+            InputError(format!("no argument can be given for {}", unsupported.0))
+        })
+    }
+
     fn signature(self) -> String {
         let (function, types) = (self.function(), &self.module.types);
-        let mut params: Vec<_> = function.params.iter().map(|param| print_type(types, param.ty)).collect();
+        let mut params: Vec<_> =
+            function.params.iter().map(|param| print_type(types, param.ty)).collect();
         params.extend(function.variadic.then(|| "...".to_owned()));
         format!("{} ({})", print_type(types, function.ret), params.join(", "))
     }
@@ -51,7 +79,9 @@ impl<'m> Pair<'m> {
 
 #[derive(Debug, thiserror::Error)]
 pub enum PairError {
-    #[error("the signatures of @{function} differ: `{before}` in the source, `{after}` in the target")]
+    #[error(
+        "the signatures of @{function} differ: `{before}` in the source, `{after}` in the target"
+    )]
     Signature { function: String, before: String, after: String },
     #[error("the target does not define @{0}")]
     Missing(String),
@@ -63,7 +93,10 @@ pub enum PairError {
 
 /// Pairs the functions of two modules by name. A pass may delete a function that no other module
 /// needs, or change the signature of an internal one: those are judged through their callers.
-pub fn pair_by_name<'m>(source: &'m Module, target: &'m Module) -> Result<Vec<Pair<'m>>, PairError> {
+pub fn pair_by_name<'m>(
+    source: &'m Module,
+    target: &'m Module,
+) -> Result<Vec<Pair<'m>>, PairError> {
     use lanehunt_ir::Linkage::{AvailableExternally, LinkOnce, LinkOnceOdr};
     let mut pairs = Vec::new();
     for (id, _) in source.definitions() {
@@ -94,7 +127,9 @@ pub fn pair_within(module: &Module) -> Result<Vec<Pair<'_>>, PairError> {
     }
     match lone {
         _ if pairs.is_empty() => Err(PairError::NoSource),
-        Some(name) if name[3..].bytes().all(|byte| byte.is_ascii_digit()) => Err(PairError::Missing(name)),
+        Some(name) if name[3..].bytes().all(|byte| byte.is_ascii_digit()) => {
+            Err(PairError::Missing(name))
+        }
         _ => Ok(pairs),
     }
 }

@@ -21,11 +21,18 @@ pub struct Judgement {
 #[serde(tag = "verdict", rename_all = "kebab-case")]
 pub enum Verdict {
     /// The target refined the source on `runs` defined runs, which missed these blocks of the target.
-    Tested { runs: u32, unreached: Vec<String> },
+    Tested {
+        runs: u32,
+        unreached: Vec<String>,
+    },
     Miscompile(Box<Miscompile>),
     /// The pass crashed, hung or wrote invalid IR.
-    Crash { reason: String },
-    Inconclusive { reason: String },
+    Crash {
+        reason: String,
+    },
+    Inconclusive {
+        reason: String,
+    },
 }
 
 impl Verdict {

@@ -45,13 +45,23 @@ pub enum Action {
     /// Addresses, a scalar: updates each addressed element with the rule, in lane order.
     Histogram(Rule),
     /// The number of elements, if it is given.
-    Alloca { element_size: u64, align: u64 },
+    Alloca {
+        element_size: u64,
+        align: u64,
+    },
     /// Destination, source, length.
-    Copy { may_overlap: bool, aligns: [u64; 2] },
+    Copy {
+        may_overlap: bool,
+        aligns: [u64; 2],
+    },
     /// Destination, byte, length.
-    Fill { align: u64 },
+    Fill {
+        align: u64,
+    },
     /// The alloca.
-    Lifetime { starts: bool },
+    Lifetime {
+        starts: bool,
+    },
     StackSave,
     /// What `StackSave` gave.
     StackRestore,
@@ -72,30 +82,63 @@ pub enum Pure {
     /// Left, right: all the results of the first rule, then all those of the second.
     Both(Rule, Rule),
     /// Condition, then, else. Past the guard's length a `merge` gives "else", and a select poison.
-    Select { scalar: Scalar, flags: Flags, merge: bool },
+    Select {
+        scalar: Scalar,
+        flags: Flags,
+        merge: bool,
+    },
     Freeze(Fields),
     /// Any number of operands, from whose lanes these are picked; `None` is poison.
-    Permute { fields: Fields, picks: Vec<Option<Pick>> },
+    Permute {
+        fields: Fields,
+        picks: Vec<Option<Pick>>,
+    },
     /// Lanes that are known once vscale is; `None` is poison.
-    Constant { scalar: Scalar, lanes: Vec<Option<u128>> },
+    Constant {
+        scalar: Scalar,
+        lanes: Vec<Option<u128>>,
+    },
     /// A scalar, for each lane that the guard leaves on.
-    Splat { scalar: Scalar, lanes: u32 },
+    Splat {
+        scalar: Scalar,
+        lanes: u32,
+    },
     /// Vector, index.
-    Extract { scalar: Scalar, index: Scalar },
+    Extract {
+        scalar: Scalar,
+        index: Scalar,
+    },
     /// Vector, element, index.
-    Insert { scalar: Scalar, index: Scalar },
+    Insert {
+        scalar: Scalar,
+        index: Scalar,
+    },
     /// A `bitcast` that changes the number of lanes.
-    Repack { from: Scalar, to: Shape, big_endian: bool },
+    Repack {
+        from: Scalar,
+        to: Shape,
+        big_endian: bool,
+    },
     /// The start value, if there are two operands, then the vector.
     Reduce(Rule),
     /// Accumulator, a vector with a multiple of its lanes.
     PartialReduce(Rule),
     /// Base, limit.
-    ActiveLaneMask { counter: Scalar, lanes: u32 },
+    ActiveLaneMask {
+        counter: Scalar,
+        lanes: u32,
+    },
     /// The number of elements left.
-    VectorLength { counter: Scalar, most: u32 },
+    VectorLength {
+        counter: Scalar,
+        most: u32,
+    },
     /// Vector: the index of its first lane that is not zero.
-    FirstNonZero { element: Scalar, result: Scalar, none_is_poison: bool },
+    FirstNonZero {
+        element: Scalar,
+        result: Scalar,
+        none_is_poison: bool,
+    },
     /// Vector, mask, the result if no lane is on.
     LastActive,
     /// Vector, mask, the lanes to fill up with.
@@ -103,9 +146,17 @@ pub enum Pure {
     /// Vector: reverses the lanes below the guard's length.
     Reverse(Scalar),
     /// Left, right, the length of the left. The guard's length is that of the right.
-    Splice { scalar: Scalar, offset: i32 },
+    Splice {
+        scalar: Scalar,
+        offset: i32,
+    },
     /// Two pointers: the lanes that can run together without a hazard between them.
-    DependenceMask { pointer: Scalar, read_after_write: bool, element_size: u64, lanes: u32 },
+    DependenceMask {
+        pointer: Scalar,
+        read_after_write: bool,
+        element_size: u64,
+        lanes: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -70,10 +70,21 @@ pub enum LibraryFunction {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Conversion {
-    Float { from: Format, to: Format },
-    FromInt { width: u32, signed: bool, to: Format },
+    Float {
+        from: Format,
+        to: Format,
+    },
+    FromInt {
+        width: u32,
+        signed: bool,
+        to: Format,
+    },
     /// Rounds toward zero and saturates; NaN gives zero.
-    ToInt { from: Format, width: u32, signed: bool },
+    ToInt {
+        from: Format,
+        width: u32,
+        signed: bool,
+    },
 }
 
 /// A way to compute with bits: machine words for an interpreter, terms for a prover.
@@ -88,19 +99,43 @@ pub trait Domain {
     fn not(&mut self, a: Self::Bool) -> Self::Bool;
     fn and(&mut self, a: Self::Bool, b: Self::Bool) -> Self::Bool;
     fn or(&mut self, a: Self::Bool, b: Self::Bool) -> Self::Bool;
-    fn choose(&mut self, condition: Self::Bool, then: Self::Bits, otherwise: Self::Bits) -> Self::Bits;
+    fn choose(
+        &mut self,
+        condition: Self::Bool,
+        then: Self::Bits,
+        otherwise: Self::Bits,
+    ) -> Self::Bits;
 
     fn int(&mut self, op: IntOp, width: u32, a: Self::Bits, b: Self::Bits) -> Self::Bits;
     /// Whether an `Add`, `Sub` or `Mul` wraps.
-    fn overflows(&mut self, op: IntOp, signed: bool, width: u32, a: Self::Bits, b: Self::Bits) -> Self::Bool;
-    fn compare(&mut self, predicate: IntPredicate, width: u32, a: Self::Bits, b: Self::Bits) -> Self::Bool;
+    fn overflows(
+        &mut self,
+        op: IntOp,
+        signed: bool,
+        width: u32,
+        a: Self::Bits,
+        b: Self::Bits,
+    ) -> Self::Bool;
+    fn compare(
+        &mut self,
+        predicate: IntPredicate,
+        width: u32,
+        a: Self::Bits,
+        b: Self::Bits,
+    ) -> Self::Bool;
     /// Truncates or extends.
     fn resize(&mut self, from: u32, to: u32, signed: bool, a: Self::Bits) -> Self::Bits;
     fn bits(&mut self, op: BitOp, width: u32, a: Self::Bits) -> Self::Bits;
 
     /// Operands past those that `op` takes are ignored.
     fn float(&mut self, op: FloatOp, format: Format, operands: [Self::Bits; 3]) -> Self::Bits;
-    fn float_compare(&mut self, predicate: FloatPredicate, format: Format, a: Self::Bits, b: Self::Bits) -> Self::Bool;
+    fn float_compare(
+        &mut self,
+        predicate: FloatPredicate,
+        format: Format,
+        a: Self::Bits,
+        b: Self::Bits,
+    ) -> Self::Bool;
     fn convert(&mut self, conversion: Conversion, a: Self::Bits) -> Self::Bits;
 
     /// Whether a `fmuladd` rounds once. LLVM leaves that open.
@@ -113,7 +148,13 @@ pub trait Domain {
     }
 
     #[inline(always)]
-    fn compare_with(&mut self, predicate: IntPredicate, width: u32, a: Self::Bits, constant: u128) -> Self::Bool {
+    fn compare_with(
+        &mut self,
+        predicate: IntPredicate,
+        width: u32,
+        a: Self::Bits,
+        constant: u128,
+    ) -> Self::Bool {
         let constant = self.constant(width, constant);
         self.compare(predicate, width, a, constant)
     }

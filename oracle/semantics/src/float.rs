@@ -21,7 +21,13 @@ pub fn is_nan<D: Domain>(d: &mut D, format: Format, a: D::Bits) -> D::Bool {
 
 /// Makes `result` poison where `value` breaks `nnan` or `ninf`.
 #[inline(always)]
-pub fn enforce_flags<D: Domain>(d: &mut D, result: &mut Computed<D>, flags: Flags, format: Format, value: D::Bits) {
+pub fn enforce_flags<D: Domain>(
+    d: &mut D,
+    result: &mut Computed<D>,
+    flags: Flags,
+    format: Format,
+    value: D::Bits,
+) {
     result.poison_if(d, flags.contains(Flags::NNAN), |d| is_nan(d, format, value));
     result.poison_if(d, flags.contains(Flags::NINF), |d| {
         let magnitude = magnitude(d, format, value);
@@ -30,7 +36,8 @@ pub fn enforce_flags<D: Domain>(d: &mut D, result: &mut Computed<D>, flags: Flag
 }
 
 pub fn is_in_class<D: Domain>(d: &mut D, format: Format, classes: FpClass, a: D::Bits) -> D::Bool {
-    let (width, infinity, least_normal) = (format.width(), format.infinity(), 1 << format.fraction_bits());
+    let (width, infinity, least_normal) =
+        (format.width(), format.infinity(), 1 << format.fraction_bits());
     let magnitude = magnitude(d, format, a);
     let negative = d.is_negative(width, a);
     let positive = d.not(negative);
@@ -50,8 +57,10 @@ pub fn is_in_class<D: Domain>(d: &mut D, format: Format, classes: FpClass, a: D:
             (false, true) => positive,
             (false, false) => continue,
         };
-        let (above, below) =
-            (d.compare_with(Uge, width, magnitude, low.into()), d.compare_with(Ult, width, magnitude, high.into()));
+        let (above, below) = (
+            d.compare_with(Uge, width, magnitude, low.into()),
+            d.compare_with(Ult, width, magnitude, high.into()),
+        );
         let within = d.and(above, below);
         let within = d.and(within, sign);
         found = d.or(found, within);
@@ -74,8 +83,20 @@ pub fn mul_add<D: Domain>(d: &mut D, format: Format, [a, b, c]: [D::Bits; 3]) ->
 }
 
 /// The greater or lesser operand, with -0 below +0.
-pub fn extremum<D: Domain>(d: &mut D, greatest: bool, nan: NanRule, format: Format, a: D::Bits, b: D::Bits) -> D::Bits {
-    let first = d.float_compare(if greatest { FloatPredicate::Ogt } else { FloatPredicate::Olt }, format, a, b);
+pub fn extremum<D: Domain>(
+    d: &mut D,
+    greatest: bool,
+    nan: NanRule,
+    format: Format,
+    a: D::Bits,
+    b: D::Bits,
+) -> D::Bits {
+    let first = d.float_compare(
+        if greatest { FloatPredicate::Ogt } else { FloatPredicate::Olt },
+        format,
+        a,
+        b,
+    );
     let ordered = d.choose(first, a, b);
     // Equal operands differ at most in the sign of zero.
     let equal = d.float_compare(FloatPredicate::Oeq, format, a, b);
@@ -88,7 +109,13 @@ pub fn extremum<D: Domain>(d: &mut D, greatest: bool, nan: NanRule, format: Form
 }
 
 /// `fptosi` or `fptoui`: poison unless the truncated value fits.
-pub fn to_int<D: Domain>(d: &mut D, from: Format, width: u32, signed: bool, a: D::Bits) -> Computed<D> {
+pub fn to_int<D: Domain>(
+    d: &mut D,
+    from: Format,
+    width: u32,
+    signed: bool,
+    a: D::Bits,
+) -> Computed<D> {
     let bits = d.convert(Conversion::ToInt { from, width, signed }, a);
     let whole = d.float(FloatOp::Round(Rounding::TowardZero), from, [a; 3]);
     // Powers of two are exact in any format, or else infinite.
@@ -98,8 +125,12 @@ pub fn to_int<D: Domain>(d: &mut D, from: Format, width: u32, signed: bool, a: D
         (true, false) => (limit | from.sign_bit(), FloatPredicate::Oge),
         (true, true) => (limit | from.sign_bit(), FloatPredicate::Ogt),
     };
-    let (least, limit) = (d.constant(from.width(), least.into()), d.constant(from.width(), limit.into()));
-    let (above, below) = (d.float_compare(reaches, from, whole, least), d.float_compare(FloatPredicate::Olt, from, whole, limit));
+    let (least, limit) =
+        (d.constant(from.width(), least.into()), d.constant(from.width(), limit.into()));
+    let (above, below) = (
+        d.float_compare(reaches, from, whole, least),
+        d.float_compare(FloatPredicate::Olt, from, whole, limit),
+    );
     let fits = d.and(above, below);
     Computed { bits, poison: d.not(fits) }
 }

@@ -26,10 +26,24 @@ impl<D: Domain> Walk<D> {
     #[inline(always)]
     pub fn step(&mut self, d: &mut D, index: D::Bits, index_width: u32, scale: u64) -> D::Bits {
         let (width, wrap) = (self.width, self.wrap);
-        let index = integer::resize(d, true, if index_width > width { wrap } else { Flags::empty() }, index_width, width, index);
+        let index = integer::resize(
+            d,
+            true,
+            if index_width > width { wrap } else { Flags::empty() },
+            index_width,
+            width,
+            index,
+        );
         let scale = d.constant(width, scale.into());
         let offset = integer::binary(d, IntOp::Mul, wrap, width, index.bits, scale);
-        let mut next = integer::binary(d, IntOp::Add, wrap & Flags::NUW, width, self.address.bits, offset.bits);
+        let mut next = integer::binary(
+            d,
+            IntOp::Add,
+            wrap & Flags::NUW,
+            width,
+            self.address.bits,
+            offset.bits,
+        );
         let (before, after) = (self.address.bits, next.bits);
         next.poison_if(d, wrap.contains(Flags::NSW), |d| {
             // The address is unsigned and the offset signed: it must move the way that the offset points.

@@ -6,7 +6,14 @@ use lanehunt_ir::{Flags, IntPredicate};
 use crate::{BitOp, Computed, Domain, IntOp};
 
 #[inline(always)]
-pub fn binary<D: Domain>(d: &mut D, op: IntOp, flags: Flags, width: u32, a: D::Bits, b: D::Bits) -> Computed<D> {
+pub fn binary<D: Domain>(
+    d: &mut D,
+    op: IntOp,
+    flags: Flags,
+    width: u32,
+    a: D::Bits,
+    b: D::Bits,
+) -> Computed<D> {
     let bits = d.int(op, width, a, b);
     let mut result = Computed::defined(d, bits);
     // Whether shifting the result back with `inverse` fails to give the operand.
@@ -23,16 +30,25 @@ pub fn binary<D: Domain>(d: &mut D, op: IntOp, flags: Flags, width: u32, a: D::B
     match op {
         IntOp::Add | IntOp::Sub | IntOp::Mul => {
             result.poison_if(d, flags.contains(Flags::NSW), |d| d.overflows(op, true, width, a, b));
-            result.poison_if(d, flags.contains(Flags::NUW), |d| d.overflows(op, false, width, a, b));
+            result
+                .poison_if(d, flags.contains(Flags::NUW), |d| d.overflows(op, false, width, a, b));
         }
         IntOp::Shl => {
             result.poison_if(d, flags.contains(Flags::NSW), |d| loses_bits(d, IntOp::AShr));
             result.poison_if(d, flags.contains(Flags::NUW), |d| loses_bits(d, IntOp::LShr));
         }
-        IntOp::LShr | IntOp::AShr => result.poison_if(d, flags.contains(Flags::EXACT), |d| loses_bits(d, IntOp::Shl)),
-        IntOp::UDiv => result.poison_if(d, flags.contains(Flags::EXACT), |d| is_nonzero(d, IntOp::URem)),
-        IntOp::SDiv => result.poison_if(d, flags.contains(Flags::EXACT), |d| is_nonzero(d, IntOp::SRem)),
-        IntOp::Or => result.poison_if(d, flags.contains(Flags::DISJOINT), |d| is_nonzero(d, IntOp::And)),
+        IntOp::LShr | IntOp::AShr => {
+            result.poison_if(d, flags.contains(Flags::EXACT), |d| loses_bits(d, IntOp::Shl))
+        }
+        IntOp::UDiv => {
+            result.poison_if(d, flags.contains(Flags::EXACT), |d| is_nonzero(d, IntOp::URem))
+        }
+        IntOp::SDiv => {
+            result.poison_if(d, flags.contains(Flags::EXACT), |d| is_nonzero(d, IntOp::SRem))
+        }
+        IntOp::Or => {
+            result.poison_if(d, flags.contains(Flags::DISJOINT), |d| is_nonzero(d, IntOp::And))
+        }
         IntOp::URem | IntOp::SRem | IntOp::And | IntOp::Xor => {}
     }
     result
@@ -40,7 +56,13 @@ pub fn binary<D: Domain>(d: &mut D, op: IntOp, flags: Flags, width: u32, a: D::B
 
 /// Whether a division is undefined behaviour. A poison dividend might be the signed minimum.
 #[inline(always)]
-pub fn division_traps<D: Domain>(d: &mut D, op: IntOp, width: u32, a: Computed<D>, b: Computed<D>) -> D::Bool {
+pub fn division_traps<D: Domain>(
+    d: &mut D,
+    op: IntOp,
+    width: u32,
+    a: Computed<D>,
+    b: Computed<D>,
+) -> D::Bool {
     let zero = d.compare_with(Eq, width, b.bits, 0);
     let traps = d.or(zero, b.poison);
     if matches!(op, IntOp::UDiv | IntOp::URem) {
@@ -54,7 +76,14 @@ pub fn division_traps<D: Domain>(d: &mut D, op: IntOp, width: u32, a: Computed<D
 }
 
 #[inline(always)]
-pub fn compare<D: Domain>(d: &mut D, predicate: IntPredicate, flags: Flags, width: u32, a: D::Bits, b: D::Bits) -> Computed<D> {
+pub fn compare<D: Domain>(
+    d: &mut D,
+    predicate: IntPredicate,
+    flags: Flags,
+    width: u32,
+    a: D::Bits,
+    b: D::Bits,
+) -> Computed<D> {
     let holds = d.compare(predicate, width, a, b);
     let bit = d.bit(holds);
     let mut result = Computed::defined(d, bit);
@@ -67,7 +96,14 @@ pub fn compare<D: Domain>(d: &mut D, predicate: IntPredicate, flags: Flags, widt
 
 /// `trunc`, `zext` or `sext`.
 #[inline(always)]
-pub fn resize<D: Domain>(d: &mut D, signed: bool, flags: Flags, from: u32, to: u32, a: D::Bits) -> Computed<D> {
+pub fn resize<D: Domain>(
+    d: &mut D,
+    signed: bool,
+    flags: Flags,
+    from: u32,
+    to: u32,
+    a: D::Bits,
+) -> Computed<D> {
     let bits = d.resize(from, to, signed, a);
     let mut result = Computed::defined(d, bits);
     let loses_bits = |d: &mut D, signed| {
@@ -82,7 +118,13 @@ pub fn resize<D: Domain>(d: &mut D, signed: bool, flags: Flags, from: u32, to: u
 
 /// `a` where it stands in this relation to `b`, or else `b`.
 #[inline(always)]
-pub fn extremum<D: Domain>(d: &mut D, predicate: IntPredicate, width: u32, a: D::Bits, b: D::Bits) -> Computed<D> {
+pub fn extremum<D: Domain>(
+    d: &mut D,
+    predicate: IntPredicate,
+    width: u32,
+    a: D::Bits,
+    b: D::Bits,
+) -> Computed<D> {
     let first = d.compare(predicate, width, a, b);
     let bits = d.choose(first, a, b);
     Computed::defined(d, bits)
@@ -99,12 +141,20 @@ pub fn abs<D: Domain>(d: &mut D, minimum_is_poison: bool, width: u32, a: D::Bits
 }
 
 /// A saturating `Add`, `Sub` or `Shl`.
-pub fn saturating<D: Domain>(d: &mut D, op: IntOp, signed: bool, width: u32, a: D::Bits, b: D::Bits) -> Computed<D> {
+pub fn saturating<D: Domain>(
+    d: &mut D,
+    op: IntOp,
+    signed: bool,
+    width: u32,
+    a: D::Bits,
+    b: D::Bits,
+) -> Computed<D> {
     let wrapped = binary(d, op, Flags::empty(), width, a, b);
     let overflows = binary(d, op, if signed { Flags::NSW } else { Flags::NUW }, width, a, b).poison;
     let limit = if signed {
         // Whichever way it overflows, it does so on the side of the left operand.
-        let (minimum, maximum) = (d.constant(width, 1 << (width - 1)), d.constant(width, (1 << (width - 1)) - 1));
+        let (minimum, maximum) =
+            (d.constant(width, 1 << (width - 1)), d.constant(width, (1 << (width - 1)) - 1));
         let negative = d.is_negative(width, a);
         d.choose(negative, minimum, maximum)
     } else {
@@ -113,7 +163,12 @@ pub fn saturating<D: Domain>(d: &mut D, op: IntOp, signed: bool, width: u32, a: 
     Computed { bits: d.choose(overflows, limit, wrapped.bits), poison: wrapped.poison }
 }
 
-pub fn funnel_shift<D: Domain>(d: &mut D, left: bool, width: u32, [high, low, amount]: [D::Bits; 3]) -> Computed<D> {
+pub fn funnel_shift<D: Domain>(
+    d: &mut D,
+    left: bool,
+    width: u32,
+    [high, low, amount]: [D::Bits; 3],
+) -> Computed<D> {
     let amount = if width.is_power_of_two() {
         d.int_with(IntOp::And, width, amount, (width - 1).into())
     } else {
@@ -127,7 +182,13 @@ pub fn funnel_shift<D: Domain>(d: &mut D, left: bool, width: u32, [high, low, am
     Computed::defined(d, bits)
 }
 
-pub fn count<D: Domain>(d: &mut D, op: BitOp, zero_is_poison: bool, width: u32, a: D::Bits) -> Computed<D> {
+pub fn count<D: Domain>(
+    d: &mut D,
+    op: BitOp,
+    zero_is_poison: bool,
+    width: u32,
+    a: D::Bits,
+) -> Computed<D> {
     let bits = d.bits(op, width, a);
     let mut result = Computed::defined(d, bits);
     result.poison_if(d, zero_is_poison, |d| d.compare_with(Eq, width, a, 0));
@@ -135,7 +196,14 @@ pub fn count<D: Domain>(d: &mut D, op: BitOp, zero_is_poison: bool, width: u32, 
 }
 
 /// `scmp` or `ucmp`.
-pub fn three_way<D: Domain>(d: &mut D, signed: bool, from: u32, to: u32, a: D::Bits, b: D::Bits) -> Computed<D> {
+pub fn three_way<D: Domain>(
+    d: &mut D,
+    signed: bool,
+    from: u32,
+    to: u32,
+    a: D::Bits,
+    b: D::Bits,
+) -> Computed<D> {
     let less = d.compare(if signed { Slt } else { Ult }, from, a, b);
     let greater = d.compare(if signed { Sgt } else { Ugt }, from, a, b);
     let (minus_one, zero, one) = (d.constant(to, u128::MAX), d.constant(to, 0), d.constant(to, 1));

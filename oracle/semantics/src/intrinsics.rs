@@ -16,16 +16,23 @@ pub(crate) enum Intrinsic {
     CountZeros(BitOp),
     IsFpClass,
     Compare,
-    WithOverflow { op: IntOp, signed: bool },
+    WithOverflow {
+        op: IntOp,
+        signed: bool,
+    },
     Reduce(LaneOp),
     PartialReduce(LaneOp),
-    Select { merge: bool },
+    Select {
+        merge: bool,
+    },
     Load(Layout),
     Store(Layout),
     Histogram(LaneOp),
     Reverse,
     /// The old `splice` takes a signed offset; the others count from the left or from the right.
-    Splice { from_right: bool },
+    Splice {
+        from_right: bool,
+    },
     SpliceLengths,
     Interleave,
     Deinterleave,
@@ -39,10 +46,16 @@ pub(crate) enum Intrinsic {
     FirstNonZero,
     LastActive,
     Compress,
-    DependenceMask { read_after_write: bool },
-    Copy { may_overlap: bool },
+    DependenceMask {
+        read_after_write: bool,
+    },
+    Copy {
+        may_overlap: bool,
+    },
     Fill,
-    Lifetime { starts: bool },
+    Lifetime {
+        starts: bool,
+    },
     StackSave,
     StackRestore,
     Assume,
@@ -146,9 +159,24 @@ fn predicated_instructions() -> Vec<(&'static str, &'static str, Intrinsic)> {
     use BinOp::*;
     use Intrinsic::Map;
     let binaries = [
-        ("add", Add), ("sub", Sub), ("mul", Mul), ("udiv", UDiv), ("sdiv", SDiv), ("urem", URem), ("srem", SRem),
-        ("shl", Shl), ("lshr", LShr), ("ashr", AShr), ("and", And), ("or", Or), ("xor", Xor),
-        ("fadd", FAdd), ("fsub", FSub), ("fmul", FMul), ("fdiv", FDiv), ("frem", FRem),
+        ("add", Add),
+        ("sub", Sub),
+        ("mul", Mul),
+        ("udiv", UDiv),
+        ("sdiv", SDiv),
+        ("urem", URem),
+        ("srem", SRem),
+        ("shl", Shl),
+        ("lshr", LShr),
+        ("ashr", AShr),
+        ("and", And),
+        ("or", Or),
+        ("xor", Xor),
+        ("fadd", FAdd),
+        ("fsub", FSub),
+        ("fmul", FMul),
+        ("fdiv", FDiv),
+        ("frem", FRem),
     ];
     let casts = [
         ("trunc", LaneOp::Resize { signed: false }),
@@ -236,7 +264,11 @@ fn others() -> Vec<(&'static str, &'static str, Intrinsic)> {
         ("vector.extract.last.active", "s:vcs", LastActive),
         ("vector.compress", "v:vcv", Compress),
         ("vector.histogram.add", "-:vim", Histogram(LaneOp::Int(IntOp::Add))),
-        ("vector.histogram.uadd.sat", "-:vim", Histogram(LaneOp::Saturating { op: IntOp::Add, signed: false })),
+        (
+            "vector.histogram.uadd.sat",
+            "-:vim",
+            Histogram(LaneOp::Saturating { op: IntOp::Add, signed: false }),
+        ),
         ("vector.histogram.umax", "-:vim", Histogram(LaneOp::Extremum(IntPredicate::Ugt))),
         ("vector.histogram.umin", "-:vim", Histogram(LaneOp::Extremum(IntPredicate::Ult))),
         ("vscale", "i:", VScale),
@@ -265,8 +297,17 @@ fn others() -> Vec<(&'static str, &'static str, Intrinsic)> {
     ]
 }
 
-const WITHOUT_EFFECT: [&str; 9] =
-    ["dbg.value", "dbg.declare", "dbg.assign", "dbg.label", "donothing", "sideeffect", "prefetch", "pseudoprobe", "fake.use"];
+const WITHOUT_EFFECT: [&str; 9] = [
+    "dbg.value",
+    "dbg.declare",
+    "dbg.assign",
+    "dbg.label",
+    "donothing",
+    "sideeffect",
+    "prefetch",
+    "pseudoprobe",
+    "fake.use",
+];
 
 static TABLE: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     let mut table = FxHashMap::default();
@@ -276,16 +317,26 @@ static TABLE: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
     for (name, signature, intrinsic) in lane_intrinsics().into_iter().chain(others()) {
         add(name, signature, intrinsic);
     }
-    for (name, signature, intrinsic) in lane_intrinsics().into_iter().chain(predicated_instructions()) {
+    for (name, signature, intrinsic) in
+        lane_intrinsics().into_iter().chain(predicated_instructions())
+    {
         add(&format!("vp.{name}"), &format!("{signature}me"), intrinsic);
     }
     for (name, op) in reductions() {
         let has_start = matches!(op, LaneOp::Float(_));
-        add(&format!("vector.reduce.{name}"), if has_start { "s:sv" } else { "s:v" }, Intrinsic::Reduce(op));
+        add(
+            &format!("vector.reduce.{name}"),
+            if has_start { "s:sv" } else { "s:v" },
+            Intrinsic::Reduce(op),
+        );
         add(&format!("vp.reduce.{name}"), "s:svme", Intrinsic::Reduce(op));
     }
     for factor in 2..=8 {
-        add(&format!("vector.interleave{factor}"), &format!("?:{}", "v".repeat(factor)), Intrinsic::Interleave);
+        add(
+            &format!("vector.interleave{factor}"),
+            &format!("?:{}", "v".repeat(factor)),
+            Intrinsic::Interleave,
+        );
         add(&format!("vector.deinterleave{factor}"), "?:v", Intrinsic::Deinterleave);
     }
     for name in WITHOUT_EFFECT {
@@ -296,16 +347,22 @@ static TABLE: LazyLock<FxHashMap<String, Entry>> = LazyLock::new(|| {
 
 /// Whether a part of a name spells a type, as `v4i32` and `p0` do.
 fn is_type_suffix(part: &str) -> bool {
-    let rest = ["nxv", "v", "i", "f", "bf", "p"].iter().filter_map(|prefix| part.strip_prefix(prefix));
+    let rest =
+        ["nxv", "v", "i", "f", "bf", "p"].iter().filter_map(|prefix| part.strip_prefix(prefix));
     rest.into_iter().any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-/// The entry for a name such as `llvm.masked.load.v4i32.p0`.
-pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+/// `masked.load` for `llvm.masked.load.v4i32.p0`.
+pub fn intrinsic_stem(name: &str) -> Option<&str> {
     let name = name.strip_prefix("llvm.")?;
     let name = name.strip_prefix("experimental.").unwrap_or(name);
-    let stem: usize = name.split('.').take_while(|part| !is_type_suffix(part)).map(|part| part.len() + 1).sum();
-    TABLE.get(&name[..stem.saturating_sub(1)])
+    let stem: usize =
+        name.split('.').take_while(|part| !is_type_suffix(part)).map(|part| part.len() + 1).sum();
+    Some(&name[..stem.saturating_sub(1)])
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+    TABLE.get(intrinsic_stem(name)?)
 }
 
 /// The intrinsic that LLVM takes a function of the C library for, when it does not touch `errno`.
@@ -313,7 +370,8 @@ pub(crate) fn find_in_libm(name: &str) -> Option<&'static Entry> {
     let stem = match name.strip_suffix('f').unwrap_or(name) {
         "fmin" => "minnum",
         "fmax" => "maxnum",
-        stem @ ("fabs" | "copysign" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "roundeven" | "rint" | "nearbyint") => stem,
+        stem @ ("fabs" | "copysign" | "sqrt" | "floor" | "ceil" | "trunc" | "round"
+        | "roundeven" | "rint" | "nearbyint") => stem,
         stem @ ("sin" | "cos" | "tan" | "exp" | "exp2" | "log" | "log2" | "log10" | "pow") => stem,
         _ => return None,
     };

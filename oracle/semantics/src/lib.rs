@@ -26,6 +26,7 @@ mod word;
 
 pub use action::*;
 pub use domain::*;
+pub use intrinsics::intrinsic_stem;
 pub use lanes::*;
 pub use lower::Lowering;
 pub use promise::{Promise, Promises};
@@ -37,4 +38,3 @@ pub use word::{Word64, Word128};
 /// A construct that has no model, by name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unsupported(pub String);
-

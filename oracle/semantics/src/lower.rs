@@ -1,9 +1,15 @@
 //! Lowers instructions and constant expressions to actions.
 
-use lanehunt_ir::{Access, Attrs, BinOp, CastOp, ConstId, ConstKind, Flags, Function, Inst, Op, Type, TypeId, Value};
+use lanehunt_ir::{
+    Access, Attrs, BinOp, CastOp, ConstId, ConstKind, Flags, Function, Inst, Op, Type, TypeId,
+    Value,
+};
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Action, Addressing, FloatOp, Gep, GepStep, Guard, IntOp, LaneOp, Lowered, Pick, Pure, Rule, Scalar, Shape, Shapes, Transfer, Unsupported};
+use crate::{
+    Action, Addressing, FloatOp, Gep, GepStep, Guard, IntOp, LaneOp, Lowered, Pick, Pure, Rule,
+    Scalar, Shape, Shapes, Transfer, Unsupported,
+};
 
 /// Lowers the instructions of one function, at one vscale.
 #[derive(Clone, Copy)]
@@ -30,9 +36,16 @@ fn implied_flags(attrs: &Attrs) -> Flags {
         ("no-infs-fp-math", Flags::NINF),
         ("no-signed-zeros-fp-math", Flags::NSZ),
         ("approx-func-fp-math", Flags::AFN),
-        ("unsafe-fp-math", Flags::REASSOC | Flags::ARCP | Flags::CONTRACT | Flags::AFN | Flags::NSZ),
+        (
+            "unsafe-fp-math",
+            Flags::REASSOC | Flags::ARCP | Flags::CONTRACT | Flags::AFN | Flags::NSZ,
+        ),
     ];
-    licences.into_iter().filter(|(name, _)| attrs.string(name) == Some("true")).map(|(_, flags)| flags).collect()
+    licences
+        .into_iter()
+        .filter(|(name, _)| attrs.string(name) == Some("true"))
+        .map(|(_, flags)| flags)
+        .collect()
 }
 
 pub(crate) fn binary(op: BinOp) -> LaneOp {
@@ -61,9 +74,12 @@ pub(crate) fn binary(op: BinOp) -> LaneOp {
 fn cast(op: CastOp) -> Result<LaneOp, Unsupported> {
     Ok(match op {
         CastOp::SExt => LaneOp::Resize { signed: true },
-        CastOp::Trunc | CastOp::ZExt | CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr | CastOp::Bitcast => {
-            LaneOp::Resize { signed: false }
-        }
+        CastOp::Trunc
+        | CastOp::ZExt
+        | CastOp::PtrToInt
+        | CastOp::PtrToAddr
+        | CastOp::IntToPtr
+        | CastOp::Bitcast => LaneOp::Resize { signed: false },
         CastOp::FpTrunc | CastOp::FpExt => LaneOp::FResize,
         CastOp::FpToUi | CastOp::FpToSi => LaneOp::ToInt { signed: op == CastOp::FpToSi },
         CastOp::UiToFp | CastOp::SiToFp => LaneOp::FromInt { signed: op == CastOp::SiToFp },
@@ -71,7 +87,10 @@ fn cast(op: CastOp) -> Result<LaneOp, Unsupported> {
     })
 }
 
-pub(crate) fn lanes_of(operand: u32, lanes: std::ops::Range<u32>) -> impl Iterator<Item = Option<Pick>> {
+pub(crate) fn lanes_of(
+    operand: u32,
+    lanes: std::ops::Range<u32>,
+) -> impl Iterator<Item = Option<Pick>> {
     lanes.map(move |lane| Some(Pick { operand, lane }))
 }
 
@@ -95,15 +114,30 @@ impl<'m> Lowering<'m> {
     }
 
     /// The first lane's type, and those of `flags` that change a value which is only passed on.
-    pub(crate) fn value_flags(&self, ty: TypeId, flags: Flags) -> Result<(Scalar, Flags), Unsupported> {
+    pub(crate) fn value_flags(
+        &self,
+        ty: TypeId,
+        flags: Flags,
+    ) -> Result<(Scalar, Flags), Unsupported> {
         let fields = self.shapes.fields(ty)?;
         let scalar = fields.first().map_or(Scalar::BOOL, |field| field.shape.scalar);
-        let is_float = scalar.format().is_some() && fields.iter().all(|field| field.shape.scalar == scalar);
-        Ok((scalar, if is_float { (flags | self.implied) & (Flags::NNAN | Flags::NINF | Flags::NSZ) } else { Flags::empty() }))
+        let is_float =
+            scalar.format().is_some() && fields.iter().all(|field| field.shape.scalar == scalar);
+        Ok((
+            scalar,
+            if is_float {
+                (flags | self.implied) & (Flags::NNAN | Flags::NINF | Flags::NSZ)
+            } else {
+                Flags::empty()
+            },
+        ))
     }
 
     pub fn type_of(&self, value: Value) -> Result<TypeId, Unsupported> {
-        self.shapes.module.type_of(self.function, value).ok_or_else(|| Unsupported("metadata as a value".into()))
+        self.shapes
+            .module
+            .type_of(self.function, value)
+            .ok_or_else(|| Unsupported("metadata as a value".into()))
     }
 
     pub fn shape_of(&self, value: Value) -> Result<Shape, Unsupported> {
@@ -118,13 +152,28 @@ impl<'m> Lowering<'m> {
         Rule { op, flags, input, output }
     }
 
-    pub(crate) fn map(&self, op: LaneOp, flags: Flags, ty: TypeId, operands: &[Value]) -> Result<Lowered, Unsupported> {
-        let rule = self.rule(op, flags, self.shape_of(operands[0])?.scalar, self.shapes.shape(ty)?.scalar);
+    pub(crate) fn map(
+        &self,
+        op: LaneOp,
+        flags: Flags,
+        ty: TypeId,
+        operands: &[Value],
+    ) -> Result<Lowered, Unsupported> {
+        let rule =
+            self.rule(op, flags, self.shape_of(operands[0])?.scalar, self.shapes.shape(ty)?.scalar);
         Ok(Lowered::pure(Pure::Map(rule), &operands[..rule.arity()]))
     }
 
-    pub(crate) fn permute(&self, ty: TypeId, picks: impl IntoIterator<Item = Option<Pick>>, operands: &[Value]) -> Result<Lowered, Unsupported> {
-        Ok(Lowered::pure(Pure::Permute { fields: self.shapes.fields(ty)?, picks: picks.into_iter().collect() }, operands))
+    pub(crate) fn permute(
+        &self,
+        ty: TypeId,
+        picks: impl IntoIterator<Item = Option<Pick>>,
+        operands: &[Value],
+    ) -> Result<Lowered, Unsupported> {
+        Ok(Lowered::pure(
+            Pure::Permute { fields: self.shapes.fields(ty)?, picks: picks.into_iter().collect() },
+            operands,
+        ))
     }
 
     pub(crate) fn identity(&self, ty: TypeId, operand: Value) -> Result<Lowered, Unsupported> {
@@ -132,7 +181,13 @@ impl<'m> Lowering<'m> {
     }
 
     /// Lowers an instruction other than a call, or a constant expression.
-    pub fn operation(&self, op: &Op, flags: Flags, ty: TypeId, operands: &[Value]) -> Result<Lowered, Unsupported> {
+    pub fn operation(
+        &self,
+        op: &Op,
+        flags: Flags,
+        ty: TypeId,
+        operands: &[Value],
+    ) -> Result<Lowered, Unsupported> {
         let shapes = self.shapes;
         match op {
             Op::Binary(op) => self.map(binary(*op), flags, ty, operands),
@@ -157,13 +212,21 @@ impl<'m> Lowering<'m> {
             Op::Freeze => Ok(Lowered::pure(Pure::Freeze(shapes.fields(ty)?), operands)),
             Op::Gep { source } => self.gep(*source, flags, operands),
             Op::Alloca { allocated, align } => {
-                let align = align.unwrap_or_else(|| shapes.module.layout.preferred_align(&shapes.module.types, *allocated));
-                Ok(Lowered::new(Action::Alloca { element_size: shapes.alloc_size(*allocated)?, align }, operands))
+                let align = align.unwrap_or_else(|| {
+                    shapes.module.layout.preferred_align(&shapes.module.types, *allocated)
+                });
+                Ok(Lowered::new(
+                    Action::Alloca { element_size: shapes.alloc_size(*allocated)?, align },
+                    operands,
+                ))
             }
-            Op::Load(access) => Ok(Lowered::new(Action::Load(self.transfer(access, ty)?), operands)),
-            Op::Store(access) => {
-                Ok(Lowered::new(Action::Store(self.transfer(access, self.type_of(operands[0])?)?), &[operands[1], operands[0]]))
+            Op::Load(access) => {
+                Ok(Lowered::new(Action::Load(self.transfer(access, ty)?), operands))
             }
+            Op::Store(access) => Ok(Lowered::new(
+                Action::Store(self.transfer(access, self.type_of(operands[0])?)?),
+                &[operands[1], operands[0]],
+            )),
             Op::ExtractElement | Op::InsertElement => self.element(ty, operands),
             Op::ShuffleVector => self.shuffle(ty, operands),
             Op::ExtractValue(path) => {
@@ -175,23 +238,42 @@ impl<'m> Lowering<'m> {
             Op::CmpXchg { .. } => Err(Unsupported("`cmpxchg`".into())),
             Op::Fence(_) => Err(Unsupported("`fence`".into())),
             Op::Opaque(opaque) => Err(Unsupported(format!("`{}`", opaque.opcode))),
-            Op::Call(_) | Op::Phi(_) | Op::Ret | Op::Br(_) | Op::CondBr(_) | Op::Switch(_) | Op::Unreachable => {
-                Err(Unsupported("control flow in a constant".into()))
-            }
+            Op::Call(_)
+            | Op::Phi(_)
+            | Op::Ret
+            | Op::Br(_)
+            | Op::CondBr(_)
+            | Op::Switch(_)
+            | Op::Unreachable => Err(Unsupported("control flow in a constant".into())),
         }
     }
 
     fn transfer(&self, access: &Access, ty: TypeId) -> Result<Transfer, Unsupported> {
         let align = access.align.unwrap_or_else(|| self.shapes.abi_align(ty));
         let (module, fields) = (self.shapes.module, self.shapes.fields(ty)?);
-        let size = module.layout.store_size(&module.types, ty).map_or(0, |size| size.at(self.shapes.vscale.into()));
-        Ok(Transfer { fields, size, addressing: Addressing::Contiguous, align, volatile: access.volatile })
+        let size = module
+            .layout
+            .store_size(&module.types, ty)
+            .map_or(0, |size| size.at(self.shapes.vscale.into()));
+        Ok(Transfer {
+            fields,
+            size,
+            addressing: Addressing::Contiguous,
+            align,
+            volatile: access.volatile,
+        })
     }
 
     /// The first operand, with the second in place of its lanes from `start`.
-    pub(crate) fn replace(&self, ty: TypeId, start: u32, operands: &[Value]) -> Result<Lowered, Unsupported> {
+    pub(crate) fn replace(
+        &self,
+        ty: TypeId,
+        start: u32,
+        operands: &[Value],
+    ) -> Result<Lowered, Unsupported> {
         let (all, part) = (self.shapes.lanes(ty)?, self.shapes.lanes(self.type_of(operands[1])?)?);
-        let picks = lanes_of(0, 0..start).chain(lanes_of(1, 0..part)).chain(lanes_of(0, start + part..all));
+        let picks =
+            lanes_of(0, 0..start).chain(lanes_of(1, 0..part)).chain(lanes_of(0, start + part..all));
         self.permute(ty, picks, &operands[..2])
     }
 
@@ -200,7 +282,12 @@ impl<'m> Lowering<'m> {
         let Shape { scalar, lanes } = self.shape_of(operands[0])?;
         let position = operands[operands.len() - 1];
         let index = self.shape_of(position)?.scalar;
-        let constant = self.shapes.module.as_int(position).filter(|&lane| lane < lanes.into()).map(|lane| lane as u32);
+        let constant = self
+            .shapes
+            .module
+            .as_int(position)
+            .filter(|&lane| lane < lanes.into())
+            .map(|lane| lane as u32);
         match (operands.len(), constant) {
             (2, Some(lane)) => self.permute(ty, lanes_of(0, lane..lane + 1), &operands[..1]),
             (2, None) => Ok(Lowered::pure(Pure::Extract { scalar, index }, operands)),
@@ -213,7 +300,9 @@ impl<'m> Lowering<'m> {
         let (width, lanes) = (self.shape_of(operands[0])?.lanes, self.shapes.shape(ty)?.lanes);
         let pick = |lane| {
             let Value::Const(mask) = operands[2] else { return None };
-            let index = u32::try_from(self.constant_lane(mask, lane)?).ok().filter(|&index| index < 2 * width)?;
+            let index = u32::try_from(self.constant_lane(mask, lane)?)
+                .ok()
+                .filter(|&index| index < 2 * width)?;
             Some(Pick { operand: index / width, lane: index % width })
         };
         self.permute(ty, (0..lanes as usize).map(pick), &operands[..2])
@@ -249,7 +338,12 @@ impl<'m> Lowering<'m> {
         Ok(start)
     }
 
-    fn gep(&self, source: TypeId, flags: Flags, operands: &[Value]) -> Result<Lowered, Unsupported> {
+    fn gep(
+        &self,
+        source: TypeId,
+        flags: Flags,
+        operands: &[Value],
+    ) -> Result<Lowered, Unsupported> {
         let (shapes, types) = (self.shapes, &self.shapes.module.types);
         let width = self.shape_of(operands[0])?.scalar.width();
         let malformed = || Unsupported("a malformed `getelementptr`".into());
@@ -277,7 +371,8 @@ impl<'m> Lowering<'m> {
                     _ => return Err(malformed()),
                 };
                 let width = self.shape_of(index)?.scalar.width();
-                let constant = shapes.module.as_int(index).filter(|_| width <= 64).map(|bits| bits as u64);
+                let constant =
+                    shapes.module.as_int(index).filter(|_| width <= 64).map(|bits| bits as u64);
                 used.extend(constant.is_none().then_some(index));
                 GepStep { constant, width, scale }
             };

@@ -37,8 +37,12 @@ impl Promises {
                 match attr {
                     Attr::Flag(name) => promises.add(name, 0),
                     // With `byval` the alignment is also that of the copy, which is no promise of the caller's.
-                    Attr::Int(name, value) if attrs.ty("byval").is_none() => promises.add(name, *value),
-                    Attr::Range { low, high, .. } => promises.lanes.push(Promise::Within(vec![(*low, *high)])),
+                    Attr::Int(name, value) if attrs.ty("byval").is_none() => {
+                        promises.add(name, *value)
+                    }
+                    Attr::Range { low, high, .. } => {
+                        promises.lanes.push(Promise::Within(vec![(*low, *high)]))
+                    }
                     Attr::NoFpClass(classes) => promises.lanes.push(Promise::NotInClass(*classes)),
                     _ => {}
                 }
@@ -49,25 +53,37 @@ impl Promises {
 
     pub fn add_metadata(&mut self, module: &Module, attachments: &Attachments) {
         for (kind, node) in &attachments.0 {
-            let mut numbers = module.metadata[*node].operands().iter().filter_map(|operand| match operand {
-                MdOperand::Const(constant) => module.as_int(Value::Const(*constant)),
-                _ => None,
-            });
+            let mut numbers =
+                module.metadata[*node].operands().iter().filter_map(|operand| match operand {
+                    MdOperand::Const(constant) => module.as_int(Value::Const(*constant)),
+                    _ => None,
+                });
             match kind.as_str() {
-                "range" => self.lanes.push(Promise::Within(std::iter::from_fn(|| numbers.next().zip(numbers.next())).collect())),
-                "nofpclass" => self.lanes.extend(numbers.map(|bits| Promise::NotInClass(FpClass::from_bits_truncate(bits as u16)))),
+                "range" => self.lanes.push(Promise::Within(
+                    std::iter::from_fn(|| numbers.next().zip(numbers.next())).collect(),
+                )),
+                "nofpclass" => self.lanes.extend(
+                    numbers
+                        .map(|bits| Promise::NotInClass(FpClass::from_bits_truncate(bits as u16))),
+                ),
                 kind => self.add(kind, numbers.next().unwrap_or(0) as u64),
             }
         }
     }
 
     /// The value that an operand bundle of `llvm.assume` is about, and what it says of it.
-    pub fn of_bundle(module: &Module, tag: &str, operands: &[Value]) -> Result<Option<(Value, Self)>, Unsupported> {
+    pub fn of_bundle(
+        module: &Module,
+        tag: &str,
+        operands: &[Value],
+    ) -> Result<Option<(Value, Self)>, Unsupported> {
         let unsupported = || Unsupported(format!("the operand bundle `{tag}`"));
         let (value, amount) = match (tag, operands) {
             ("ignore" | "cold", _) => return Ok(None),
             ("nonnull" | "noundef", &[value]) => (value, Some(0)),
-            ("align", &[value, amount]) => (value, module.as_int(amount).filter(|amount| amount.is_power_of_two())),
+            ("align", &[value, amount]) => {
+                (value, module.as_int(amount).filter(|amount| amount.is_power_of_two()))
+            }
             ("dereferenceable", &[value, amount]) => (value, module.as_int(amount)),
             _ => return Err(unsupported()),
         };
@@ -82,20 +98,30 @@ impl Promises {
             "nonnull" => self.lanes.push(Promise::NonNull),
             "align" if value > 1 => self.lanes.push(Promise::Aligned(value)),
             "dereferenceable" => self.dereferenceable = self.dereferenceable.max(value),
-            "dereferenceable_or_null" => self.dereferenceable_or_null = self.dereferenceable_or_null.max(value),
+            "dereferenceable_or_null" => {
+                self.dereferenceable_or_null = self.dereferenceable_or_null.max(value)
+            }
             _ => return,
         }
         self.noundef |= name.starts_with("dereferenceable");
     }
 
     /// The lane, or poison where it breaks a promise about lanes.
-    pub fn filter<L: Lanes>(&self, l: &mut L, scalar: Scalar, mut lane: L::Lane) -> Result<L::Lane, L::Stop> {
+    pub fn filter<L: Lanes>(
+        &self,
+        l: &mut L,
+        scalar: Scalar,
+        mut lane: L::Lane,
+    ) -> Result<L::Lane, L::Stop> {
         for promise in &self.lanes {
             let kept = match (promise, scalar) {
                 (Promise::NonNull, Scalar::Ptr(_)) => l.compare_with(Ne, scalar, lane, 0)?,
                 (Promise::Aligned(align), Scalar::Ptr(_)) => {
                     let mask = l.constant(scalar.as_int(), (align - 1).into());
-                    let low = l.apply(&Rule::plain(LaneOp::LowBits, scalar).with_output(scalar.as_int()), &[lane, mask])?;
+                    let low = l.apply(
+                        &Rule::plain(LaneOp::LowBits, scalar).with_output(scalar.as_int()),
+                        &[lane, mask],
+                    )?;
                     l.compare_with(Eq, scalar.as_int(), low, 0)?
                 }
                 (Promise::Within(ranges), Scalar::Int(_)) => {
@@ -107,9 +133,11 @@ impl Promises {
                     }
                     inside
                 }
-                (Promise::NotInClass(classes), Scalar::Float(_)) => {
-                    l.apply(&Rule::plain(LaneOp::IsFpClass(classes.complement()), scalar).with_output(Scalar::BOOL), &[lane])?
-                }
+                (Promise::NotInClass(classes), Scalar::Float(_)) => l.apply(
+                    &Rule::plain(LaneOp::IsFpClass(classes.complement()), scalar)
+                        .with_output(Scalar::BOOL),
+                    &[lane],
+                )?,
                 _ => continue,
             };
             let poison = l.poison(scalar);

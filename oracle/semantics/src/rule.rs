@@ -20,14 +20,31 @@ pub enum LaneOp {
     Int(IntOp),
     ICmp(IntPredicate),
     /// Any cast that keeps, drops or extends bits, `bitcast` and pointer casts among them.
-    Resize { signed: bool },
+    Resize {
+        signed: bool,
+    },
     Extremum(IntPredicate),
-    Abs { minimum_is_poison: bool },
-    Saturating { op: IntOp, signed: bool },
-    Overflows { op: IntOp, signed: bool },
-    FunnelShift { left: bool },
-    Count { op: BitOp, zero_is_poison: bool },
-    ThreeWay { signed: bool },
+    Abs {
+        minimum_is_poison: bool,
+    },
+    Saturating {
+        op: IntOp,
+        signed: bool,
+    },
+    Overflows {
+        op: IntOp,
+        signed: bool,
+    },
+    FunnelShift {
+        left: bool,
+    },
+    Count {
+        op: BitOp,
+        zero_is_poison: bool,
+    },
+    ThreeWay {
+        signed: bool,
+    },
     /// `llvm.ptrmask`, which keeps the provenance.
     PtrMask,
     /// The bits of an address under a mask, as an integer: a test of alignment.
@@ -40,11 +57,20 @@ pub enum LaneOp {
     CopySign,
     /// The operand itself, under the fast-math flags of a `select` or `phi`.
     FCopy,
-    FExtremum { greatest: bool, nan: NanRule },
+    FExtremum {
+        greatest: bool,
+        nan: NanRule,
+    },
     FResize,
-    FromInt { signed: bool },
-    ToInt { signed: bool },
-    ToIntSaturating { signed: bool },
+    FromInt {
+        signed: bool,
+    },
+    ToInt {
+        signed: bool,
+    },
+    ToIntSaturating {
+        signed: bool,
+    },
     IsFpClass(FpClass),
 }
 
@@ -84,8 +110,16 @@ impl Rule {
         use LaneOp::*;
         match self.op {
             FunnelShift { .. } | FMulAdd | Float(FloatOp::Fma) => 3,
-            Float(FloatOp::Library(function)) => 1 + usize::from(function == crate::LibraryFunction::Pow),
-            Float(FloatOp::Sqrt | FloatOp::Round(_)) | Resize { .. } | Abs { .. } | Count { .. } | FNeg | FAbs | FCopy => 1,
+            Float(FloatOp::Library(function)) => {
+                1 + usize::from(function == crate::LibraryFunction::Pow)
+            }
+            Float(FloatOp::Sqrt | FloatOp::Round(_))
+            | Resize { .. }
+            | Abs { .. }
+            | Count { .. }
+            | FNeg
+            | FAbs
+            | FCopy => 1,
             FResize | FromInt { .. } | ToInt { .. } | ToIntSaturating { .. } | IsFpClass(_) => 1,
             _ => 2,
         }
@@ -116,7 +150,8 @@ impl Rule {
         Latitude {
             nan_bits: matches!(self.op, Float(_) | FMulAdd | FExtremum { .. } | FResize),
             zero_result: nsz,
-            zero_operand: nsz && matches!(self.op, Float(FloatOp::Div | FloatOp::Library(_)) | CopySign),
+            zero_operand: nsz
+                && matches!(self.op, Float(FloatOp::Div | FloatOp::Library(_)) | CopySign),
             approximate: match self.op {
                 Float(FloatOp::Library(_)) => true,
                 Float(FloatOp::Sqrt) => self.flags.contains(Flags::AFN),
@@ -128,13 +163,19 @@ impl Rule {
 
 /// The lane that `rule` makes of its operands, and whether making it is undefined behaviour.
 /// Operands past the rule's arity are ignored.
-pub fn apply<D: Domain>(d: &mut D, rule: &Rule, operands: [Computed<D>; 3]) -> (Computed<D>, D::Bool) {
+pub fn apply<D: Domain>(
+    d: &mut D,
+    rule: &Rule,
+    operands: [Computed<D>; 3],
+) -> (Computed<D>, D::Bool) {
     let mut result = compute(d, rule, operands.map(|operand| operand.bits));
     for operand in &operands[..rule.arity()] {
         result.poison = d.or(result.poison, operand.poison);
     }
     let undefined = match rule.op {
-        LaneOp::Int(op) if rule.is_division() => integer::division_traps(d, op, rule.input.width(), operands[0], operands[1]),
+        LaneOp::Int(op) if rule.is_division() => {
+            integer::division_traps(d, op, rule.input.width(), operands[0], operands[1])
+        }
         _ => d.truth(false),
     };
     (result, undefined)
@@ -176,9 +217,15 @@ fn compute_float<D: Domain>(d: &mut D, rule: &Rule, operands: [D::Bits; 3]) -> C
         LaneOp::FAbs => float::magnitude(d, format, a),
         LaneOp::CopySign => float::copy_sign(d, format, a, b),
         LaneOp::FExtremum { greatest, nan } => float::extremum(d, greatest, nan, format, a, b),
-        LaneOp::FResize => d.convert(Conversion::Float { from: format, to: output.unwrap_or(format) }, a),
-        LaneOp::FromInt { signed } => d.convert(Conversion::FromInt { width, signed, to: format }, a),
-        LaneOp::ToIntSaturating { signed } => d.convert(Conversion::ToInt { from: format, width: to, signed }, a),
+        LaneOp::FResize => {
+            d.convert(Conversion::Float { from: format, to: output.unwrap_or(format) }, a)
+        }
+        LaneOp::FromInt { signed } => {
+            d.convert(Conversion::FromInt { width, signed, to: format }, a)
+        }
+        LaneOp::ToIntSaturating { signed } => {
+            d.convert(Conversion::ToInt { from: format, width: to, signed }, a)
+        }
         LaneOp::ToInt { signed } => return float::to_int(d, format, to, signed, a),
         LaneOp::FCmp(predicate) => {
             let holds = d.float_compare(predicate, format, a, b);

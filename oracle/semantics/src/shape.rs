@@ -162,7 +162,9 @@ pub type Fields = smallvec::SmallVec<[Field; 1]>;
 
 /// The type of each lane of a value, in order.
 pub fn scalars(fields: &[Field]) -> impl Iterator<Item = Scalar> {
-    fields.iter().flat_map(|field| std::iter::repeat_n(field.shape.scalar, field.shape.lanes as usize))
+    fields
+        .iter()
+        .flat_map(|field| std::iter::repeat_n(field.shape.scalar, field.shape.lanes as usize))
 }
 
 /// The types of a module at one vscale.
@@ -217,7 +219,13 @@ impl Shapes<'_> {
         Ok(fields)
     }
 
-    fn flatten(self, ty: TypeId, offset: u64, fields: &mut Fields, budget: &mut u32) -> Result<(), Unsupported> {
+    fn flatten(
+        self,
+        ty: TypeId,
+        offset: u64,
+        fields: &mut Fields,
+        budget: &mut u32,
+    ) -> Result<(), Unsupported> {
         let types = &self.module.types;
         let mut cost = 1;
         if let Some(body) = types.struct_body(ty) {
@@ -234,7 +242,9 @@ impl Shapes<'_> {
             fields.push(Field { shape, offset });
             cost = shape.lanes;
         }
-        *budget = budget.checked_sub(cost).ok_or_else(|| Unsupported(format!("a value of over {MAX_LANES} lanes")))?;
+        *budget = budget
+            .checked_sub(cost)
+            .ok_or_else(|| Unsupported(format!("a value of over {MAX_LANES} lanes")))?;
         Ok(())
     }
 
@@ -249,7 +259,11 @@ impl Shapes<'_> {
     }
 
     pub fn alloc_size(self, ty: TypeId) -> Result<u64, Unsupported> {
-        let size = self.module.layout.alloc_size(&self.module.types, ty).ok_or_else(|| self.unsupported(ty))?;
+        let size = self
+            .module
+            .layout
+            .alloc_size(&self.module.types, ty)
+            .ok_or_else(|| self.unsupported(ty))?;
         Ok(size.at(self.vscale.into()))
     }
 

@@ -25,12 +25,18 @@ pub fn evaluate<L: Lanes>(
             map(l, value, operands, guard, out)?;
             map(l, flag, operands, guard, out)?;
         }
-        Pure::Select { scalar, flags, merge } => select(l, scalar, flags, merge, operands, guard, out)?,
-        Pure::Freeze(ref fields) => out.extend(scalars(fields).zip(first).map(|(scalar, &lane)| l.freeze(scalar, lane))),
-        Pure::Permute { ref fields, ref picks } => out.extend(scalars(fields).zip(picks).map(|(scalar, pick)| match pick {
-            Some(pick) => operands[pick.operand as usize][pick.lane as usize],
-            None => l.poison(scalar),
-        })),
+        Pure::Select { scalar, flags, merge } => {
+            select(l, scalar, flags, merge, operands, guard, out)?
+        }
+        Pure::Freeze(ref fields) => {
+            out.extend(scalars(fields).zip(first).map(|(scalar, &lane)| l.freeze(scalar, lane)))
+        }
+        Pure::Permute { ref fields, ref picks } => {
+            out.extend(scalars(fields).zip(picks).map(|(scalar, pick)| match pick {
+                Some(pick) => operands[pick.operand as usize][pick.lane as usize],
+                None => l.poison(scalar),
+            }))
+        }
         Pure::Constant { scalar, ref lanes } => out.extend(lanes.iter().map(|lane| match *lane {
             Some(bits) => l.constant(scalar, bits),
             None => l.poison(scalar),
@@ -40,7 +46,9 @@ pub fn evaluate<L: Lanes>(
                 out.push(or_poison(l, scalar, guard, lane, first[0])?);
             }
         }
-        Pure::Extract { scalar, index } => out.push(l.pick(scalar, first, index, operands[1][0])?),
+        Pure::Extract { scalar, index } => {
+            out.push(l.pick(scalar, first, index, operands[1][0])?)
+        }
         Pure::Insert { scalar, index } => insert(l, scalar, index, operands, out)?,
         Pure::Repack { from, to, big_endian } => repack(l, from, to, big_endian, first, out)?,
         Pure::Reduce(ref rule) => out.push(reduce(l, rule, operands, guard)?),
@@ -58,7 +66,9 @@ pub fn evaluate<L: Lanes>(
                 out.push(l.exceeds(counter, left, lane.into())?);
             }
         }
-        Pure::VectorLength { counter, most } => out.push(vector_length(l, counter, most, first[0])?),
+        Pure::VectorLength { counter, most } => {
+            out.push(vector_length(l, counter, most, first[0])?)
+        }
         Pure::FirstNonZero { element, result, none_is_poison } => {
             let mut found = match guard.length {
                 _ if none_is_poison => l.poison(result),
@@ -66,14 +76,20 @@ pub fn evaluate<L: Lanes>(
                 None => l.constant(result, first.len() as u128),
             };
             for (index, &lane) in first.iter().enumerate().rev() {
-                let (is_set, position) = (l.compare_with(Ne, element, lane, 0)?, l.constant(result, index as u128));
+                let (is_set, position) =
+                    (l.compare_with(Ne, element, lane, 0)?, l.constant(result, index as u128));
                 let (if_on, on) = (l.select(is_set, position, found), l.is_on(guard, index)?);
                 found = l.select(on, if_on, found);
             }
             out.push(found);
         }
         Pure::LastActive => {
-            out.push(first.iter().zip(operands[1]).fold(operands[2][0], |last, (&lane, &on)| l.select(on, lane, last)));
+            out.push(
+                first
+                    .iter()
+                    .zip(operands[1])
+                    .fold(operands[2][0], |last, (&lane, &on)| l.select(on, lane, last)),
+            );
         }
         Pure::Compress(scalar) => compress(l, scalar, operands, out)?,
         Pure::Reverse(scalar) => {
@@ -87,14 +103,20 @@ pub fn evaluate<L: Lanes>(
         Pure::Splice { scalar, offset } => splice(l, scalar, offset, operands, guard, out)?,
         Pure::DependenceMask { pointer, read_after_write, element_size, lanes } => {
             let int = pointer.as_int();
-            let (a, b) = (l.resize(pointer, int, first[0])?, l.resize(pointer, int, operands[1][0])?);
+            let (a, b) =
+                (l.resize(pointer, int, first[0])?, l.resize(pointer, int, operands[1][0])?);
             let mut distance = l.int(IntOp::Sub, int, b, a)?;
             if read_after_write {
-                distance = l.apply(&Rule::plain(LaneOp::Abs { minimum_is_poison: false }, int), &[distance])?;
+                distance = l.apply(
+                    &Rule::plain(LaneOp::Abs { minimum_is_poison: false }, int),
+                    &[distance],
+                )?;
             }
-            let harmless = l.compare_with(if read_after_write { Eq } else { Sle }, int, distance, 0)?;
+            let harmless =
+                l.compare_with(if read_after_write { Eq } else { Sle }, int, distance, 0)?;
             for lane in 0..lanes {
-                let apart = l.exceeds(int, distance, u128::from(element_size) * u128::from(lane))?;
+                let apart =
+                    l.exceeds(int, distance, u128::from(element_size) * u128::from(lane))?;
                 out.push(l.int(IntOp::Or, Scalar::BOOL, harmless, apart)?);
             }
         }
@@ -102,14 +124,27 @@ pub fn evaluate<L: Lanes>(
     Ok(())
 }
 
-fn or_poison<L: Lanes>(l: &mut L, scalar: Scalar, guard: Guard<&[L::Lane]>, lane: usize, value: L::Lane) -> Result<L::Lane, L::Stop> {
+fn or_poison<L: Lanes>(
+    l: &mut L,
+    scalar: Scalar,
+    guard: Guard<&[L::Lane]>,
+    lane: usize,
+    value: L::Lane,
+) -> Result<L::Lane, L::Stop> {
     let (on, poison) = (l.is_on(guard, lane)?, l.poison(scalar));
     Ok(l.select(on, value, poison))
 }
 
-fn map<L: Lanes>(l: &mut L, rule: &Rule, operands: &[&[L::Lane]], guard: Guard<&[L::Lane]>, out: &mut Vec<L::Lane>) -> Result<(), L::Stop> {
+fn map<L: Lanes>(
+    l: &mut L,
+    rule: &Rule,
+    operands: &[&[L::Lane]],
+    guard: Guard<&[L::Lane]>,
+    out: &mut Vec<L::Lane>,
+) -> Result<(), L::Stop> {
     for lane in 0..operands[0].len() {
-        let mut row: [L::Lane; 3] = std::array::from_fn(|index| operands[index.min(operands.len() - 1)][lane]);
+        let mut row: [L::Lane; 3] =
+            std::array::from_fn(|index| operands[index.min(operands.len() - 1)][lane]);
         if guard.is_none() {
             out.push(l.apply(rule, &row[..operands.len()])?);
             continue;
@@ -135,10 +170,13 @@ fn select<L: Lanes>(
     out: &mut Vec<L::Lane>,
 ) -> Result<(), L::Stop> {
     let conditions = operands[0].iter().cycle();
-    for (lane, (&condition, (&then, &otherwise))) in conditions.zip(operands[1].iter().zip(operands[2])).enumerate() {
+    for (lane, (&condition, (&then, &otherwise))) in
+        conditions.zip(operands[1].iter().zip(operands[2])).enumerate()
+    {
         let mut value = l.select(condition, then, otherwise);
         if !guard.is_none() {
-            let (on, beyond) = (l.is_on(guard, lane)?, if merge { otherwise } else { l.poison(scalar) });
+            let (on, beyond) =
+                (l.is_on(guard, lane)?, if merge { otherwise } else { l.poison(scalar) });
             value = l.select(on, value, beyond);
         }
         if !flags.is_empty() {
@@ -149,7 +187,13 @@ fn select<L: Lanes>(
     Ok(())
 }
 
-fn insert<L: Lanes>(l: &mut L, scalar: Scalar, index_type: Scalar, operands: &[&[L::Lane]], out: &mut Vec<L::Lane>) -> Result<(), L::Stop> {
+fn insert<L: Lanes>(
+    l: &mut L,
+    scalar: Scalar,
+    index_type: Scalar,
+    operands: &[&[L::Lane]],
+    out: &mut Vec<L::Lane>,
+) -> Result<(), L::Stop> {
     let (row, element, index) = (operands[0], operands[1][0], operands[2][0]);
     let (beyond, poison) = (l.exceeds(index_type, index, row.len() as u128 - 1)?, l.poison(scalar));
     for (position, mut lane) in (0..).zip(row.iter().copied()) {
@@ -163,10 +207,18 @@ fn insert<L: Lanes>(l: &mut L, scalar: Scalar, index_type: Scalar, operands: &[&
 }
 
 /// Reads a row of lanes as one long integer, and cuts that into lanes of another width.
-pub fn repack<L: Lanes>(l: &mut L, from: Scalar, to: Shape, big_endian: bool, row: &[L::Lane], out: &mut Vec<L::Lane>) -> Result<(), L::Stop> {
+pub fn repack<L: Lanes>(
+    l: &mut L,
+    from: Scalar,
+    to: Shape,
+    big_endian: bool,
+    row: &[L::Lane],
+    out: &mut Vec<L::Lane>,
+) -> Result<(), L::Stop> {
     let (old, new) = (from.width() as usize, to.scalar.width() as usize);
     let (old_int, new_int) = (from.as_int(), to.scalar.as_int());
-    let by_significance = |lane: usize, lanes: usize| if big_endian { lanes - 1 - lane } else { lane };
+    let by_significance =
+        |lane: usize, lanes: usize| if big_endian { lanes - 1 - lane } else { lane };
     for lane in 0..to.lanes as usize {
         let start = by_significance(lane, to.lanes as usize) * new;
         let mut value = None;
@@ -187,13 +239,22 @@ pub fn repack<L: Lanes>(l: &mut L, from: Scalar, to: Shape, big_endian: bool, ro
     Ok(())
 }
 
-fn reduce<L: Lanes>(l: &mut L, rule: &Rule, operands: &[&[L::Lane]], guard: Guard<&[L::Lane]>) -> Result<L::Lane, L::Stop> {
+fn reduce<L: Lanes>(
+    l: &mut L,
+    rule: &Rule,
+    operands: &[&[L::Lane]],
+    guard: Guard<&[L::Lane]>,
+) -> Result<L::Lane, L::Stop> {
     if let [start, row] = operands
         && !guard.is_none()
     {
         return row.iter().enumerate().try_fold(start[0], |total, (index, &lane)| {
             let on = l.is_on(guard, index)?;
-            let next = if l.known(Scalar::BOOL, on) == Some(0) { total } else { l.apply(rule, &[total, lane])? };
+            let next = if l.known(Scalar::BOOL, on) == Some(0) {
+                total
+            } else {
+                l.apply(rule, &[total, lane])?
+            };
             Ok(l.select(on, next, total))
         });
     }
@@ -207,8 +268,14 @@ fn reduce<L: Lanes>(l: &mut L, rule: &Rule, operands: &[&[L::Lane]], guard: Guar
     Ok(total)
 }
 
-fn vector_length<L: Lanes>(l: &mut L, counter: Scalar, most: u32, left: L::Lane) -> Result<L::Lane, L::Stop> {
-    let (needs_two, needs_three) = (l.exceeds(counter, left, most.into())?, l.exceeds(counter, left, 2 * u128::from(most))?);
+fn vector_length<L: Lanes>(
+    l: &mut L,
+    counter: Scalar,
+    most: u32,
+    left: L::Lane,
+) -> Result<L::Lane, L::Stop> {
+    let (needs_two, needs_three) =
+        (l.exceeds(counter, left, most.into())?, l.exceeds(counter, left, 2 * u128::from(most))?);
     let (all, most) = (l.resize(counter, LENGTH, left)?, l.constant(LENGTH, most.into()));
     let rounded_up = l.int_with(IntOp::Add, LENGTH, all, 1)?;
     let (half, evenly) = (l.int_with(IntOp::LShr, LENGTH, rounded_up, 1)?, l.splits_evenly());
@@ -217,7 +284,12 @@ fn vector_length<L: Lanes>(l: &mut L, counter: Scalar, most: u32, left: L::Lane)
     Ok(l.select(needs_two, first_of_several, all))
 }
 
-fn compress<L: Lanes>(l: &mut L, scalar: Scalar, operands: &[&[L::Lane]], out: &mut Vec<L::Lane>) -> Result<(), L::Stop> {
+fn compress<L: Lanes>(
+    l: &mut L,
+    scalar: Scalar,
+    operands: &[&[L::Lane]],
+    out: &mut Vec<L::Lane>,
+) -> Result<(), L::Stop> {
     let mut result = operands[2].to_vec();
     let mut taken = l.constant(LENGTH, 0);
     for (&lane, &on) in operands[0].iter().zip(operands[1]) {
@@ -233,17 +305,30 @@ fn compress<L: Lanes>(l: &mut L, scalar: Scalar, operands: &[&[L::Lane]], out: &
     Ok(())
 }
 
-fn splice<L: Lanes>(l: &mut L, scalar: Scalar, offset: i32, operands: &[&[L::Lane]], guard: Guard<&[L::Lane]>, out: &mut Vec<L::Lane>) -> Result<(), L::Stop> {
+fn splice<L: Lanes>(
+    l: &mut L,
+    scalar: Scalar,
+    offset: i32,
+    operands: &[&[L::Lane]],
+    guard: Guard<&[L::Lane]>,
+    out: &mut Vec<L::Lane>,
+) -> Result<(), L::Stop> {
     let (left, right, left_length) = (operands[0], operands[1], operands[2][0]);
     l.check_length(left_length, left.len())?;
-    let in_range = l.exceeds(LENGTH, left_length, if offset < 0 { !offset } else { offset } as u128)?;
+    let in_range =
+        l.exceeds(LENGTH, left_length, if offset < 0 { !offset } else { offset } as u128)?;
     l.require(in_range, "a splice offset outside the first vector")?;
     let origin = if offset < 0 { left_length } else { l.constant(LENGTH, 0) };
     for lane in 0..left.len() {
-        let index = l.int_with(IntOp::Add, LENGTH, origin, (i128::from(offset) + lane as i128) as u128)?;
-        let in_left = l.apply(&Rule::plain(LaneOp::ICmp(Ult), LENGTH).with_output(Scalar::BOOL), &[index, left_length])?;
+        let index =
+            l.int_with(IntOp::Add, LENGTH, origin, (i128::from(offset) + lane as i128) as u128)?;
+        let in_left = l.apply(
+            &Rule::plain(LaneOp::ICmp(Ult), LENGTH).with_output(Scalar::BOOL),
+            &[index, left_length],
+        )?;
         let right_index = l.int(IntOp::Sub, LENGTH, index, left_length)?;
-        let (from_left, from_right) = (l.pick(scalar, left, LENGTH, index)?, l.pick(scalar, right, LENGTH, right_index)?);
+        let (from_left, from_right) =
+            (l.pick(scalar, left, LENGTH, index)?, l.pick(scalar, right, LENGTH, right_index)?);
         let picked = l.select(in_left, from_left, from_right);
         out.push(or_poison(l, scalar, guard, lane, picked)?);
     }

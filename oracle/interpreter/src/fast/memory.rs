@@ -20,7 +20,9 @@ pub(super) fn choose_gep(fast: &mut Fast, operation: &Operation, gep: &Gep) -> O
         [step] if fast.lanes == 1 && operation.operands.len() == 2 && step.width == 64 => {
             fast.amount = step.scale;
             match gep.flags - Flags::NUSW {
-                Flags::INBOUNDS => |core, operation| indexed(core, &operation.fast, Flags::INBOUNDS),
+                Flags::INBOUNDS => {
+                    |core, operation| indexed(core, &operation.fast, Flags::INBOUNDS)
+                }
                 _ => |core, operation| indexed(core, &operation.fast, operation.fast.flags),
             }
         }
@@ -32,36 +34,50 @@ pub(super) fn choose_gep(fast: &mut Fast, operation: &Operation, gep: &Gep) -> O
 #[inline(always)]
 fn stays_inside(objects: &Objects, flags: Flags, base: Lane, address: u64) -> bool {
     let object = &objects[base.provenance()];
-    let needs_bounds = flags.contains(Flags::INBOUNDS) || (!flags.is_empty() && base.provenance().is_local());
+    let needs_bounds =
+        flags.contains(Flags::INBOUNDS) || (!flags.is_empty() && base.provenance().is_local());
     !needs_bounds || (object.holds(base.bits, 0) & object.holds(address, 0))
 }
 
 #[inline(always)]
 fn indexed(core: &mut Core, fast: &Fast, flags: Flags) -> bool {
-    let (base, index, d) = (core.registers.lane(fast.from[0], 0), core.registers.lane(fast.from[1], 0), &mut Word64::default());
+    let (base, index, d) = (
+        core.registers.lane(fast.from[0], 0),
+        core.registers.lane(fast.from[1], 0),
+        &mut Word64::default(),
+    );
     let mut walk = Walk::new(d, flags, 64, base.bits);
     walk.step(d, index.bits, 64, fast.amount);
     core.registers.0[fast.to as usize].set_scalar(Lane { bits: walk.address.bits, ..base });
-    (base.state | index.state).is_empty() && !walk.address.poison && stays_inside(&core.objects, flags, base, walk.address.bits)
+    (base.state | index.state).is_empty()
+        && !walk.address.poison
+        && stays_inside(&core.objects, flags, base, walk.address.bits)
 }
 
 fn any_gep(core: &mut Core, operation: &Operation) -> bool {
     let Task::Do(Action::Gep(gep)) = &operation.task else { return false };
     let d = &mut Word64::default();
     for lane in 0..operation.fast.lanes as usize {
-        let mut operands = operation.operands.iter().map(|operand| core.registers.lane(operand.at, if operand.lanes == 1 { 0 } else { lane }));
+        let mut operands = operation.operands.iter().map(|operand| {
+            core.registers.lane(operand.at, if operand.lanes == 1 { 0 } else { lane })
+        });
         let Some(base) = operands.next().filter(|base| base.state.is_empty()) else { return false };
         let mut walk = Walk::new(d, gep.flags, 64, base.bits);
         for step in &gep.steps {
-            let index = step.constant.or_else(|| operands.next().filter(|index| index.state.is_empty()).map(|index| index.bits));
+            let index = step.constant.or_else(|| {
+                operands.next().filter(|index| index.state.is_empty()).map(|index| index.bits)
+            });
             let Some(index) = index else { return false };
             walk.step(d, index, step.width, step.scale);
-            if walk.address.poison || !stays_inside(&core.objects, gep.flags, base, walk.address.bits) {
+            if walk.address.poison
+                || !stays_inside(&core.objects, gep.flags, base, walk.address.bits)
+            {
                 return false;
             }
         }
         let chunk = &mut core.registers.0[operation.fast.to as usize + lane / CHUNK];
-        (chunk.state, chunk.bits[lane % CHUNK], chunk.aux[lane % CHUNK]) = (0, walk.address.bits, base.aux);
+        (chunk.state, chunk.bits[lane % CHUNK], chunk.aux[lane % CHUNK]) =
+            (0, walk.address.bits, base.aux);
     }
     true
 }
@@ -101,7 +117,15 @@ fn address(core: &mut Core, operation: &Operation, size: usize, needs: ModRef) -
         && object.is_aligned(pointer.bits, operation.fast.amount)
         && object.allows.contains(needs);
     let is_watched = core.claims.watching || operation.claim.is_some();
-    let is_ready = is_allowed && (!is_watched || core.claims.extend(operation.last_record.get(), operation.site, pointer, object.life, size as u64));
+    let is_ready = is_allowed
+        && (!is_watched
+            || core.claims.extend(
+                operation.last_record.get(),
+                operation.site,
+                pointer,
+                object.life,
+                size as u64,
+            ));
     is_ready.then_some(pointer.bits)
 }
 
@@ -117,7 +141,8 @@ fn store_scalar<const SIZE: usize>(core: &mut Core, operation: &Operation) -> bo
     let value = core.registers.lane(operation.fast.from[1], 0);
     u64::from(value.state.bits()) & UNUSUAL == 0
         && address(core, operation, SIZE, ModRef::WRITE).is_some_and(|address| {
-            core.pages.has_room() && core.pages.write_word(address, SIZE, value.bits, value.state | State::WRITTEN)
+            core.pages.has_room()
+                && core.pages.write_word(address, SIZE, value.bits, value.state | State::WRITTEN)
         })
 }
 
@@ -132,7 +157,8 @@ fn load_vector<const SIZE: usize>(core: &mut Core, operation: &Operation) -> boo
     let (lanes, to) = (operation.fast.lanes as usize, operation.fast.to as usize);
     let Some(address) = address(core, operation, SIZE * lanes, ModRef::READ) else { return false };
     for (chunk, first) in (0..lanes).step_by(CHUNK).enumerate() {
-        let (result, address) = (&mut core.registers.0[to + chunk], address + (first * SIZE) as u64);
+        let (result, address) =
+            (&mut core.registers.0[to + chunk], address + (first * SIZE) as u64);
         let mut unusual = 0;
         if lanes - first >= CHUNK
             && let Some((values, states)) = core.pages.row(address, SIZE * CHUNK)
@@ -140,10 +166,16 @@ fn load_vector<const SIZE: usize>(core: &mut Core, operation: &Operation) -> boo
             for (bits, bytes) in result.bits.iter_mut().zip(values.as_chunks::<SIZE>().0) {
                 *bits = from_bytes(bytes);
             }
-            unusual = states.as_chunks::<8>().0.iter().fold(0, |all, states| all | from_bytes(states)) & !State::WRITTEN.spread();
+            unusual =
+                states.as_chunks::<8>().0.iter().fold(0, |all, states| all | from_bytes(states))
+                    & !State::WRITTEN.spread();
         } else {
             for lane in 0..CHUNK.min(lanes - first) {
-                let Some((bits, states)) = core.pages.read_word(address + (lane * SIZE) as u64, SIZE) else { return false };
+                let Some((bits, states)) =
+                    core.pages.read_word(address + (lane * SIZE) as u64, SIZE)
+                else {
+                    return false;
+                };
                 (result.bits[lane], unusual) = (bits, unusual | states);
             }
         }
@@ -157,7 +189,11 @@ fn load_vector<const SIZE: usize>(core: &mut Core, operation: &Operation) -> boo
 
 fn store_vector<const SIZE: usize>(core: &mut Core, operation: &Operation) -> bool {
     let (lanes, from) = (operation.fast.lanes as usize, operation.fast.from[1] as usize);
-    let Some(address) = address(core, operation, SIZE * lanes, ModRef::WRITE).filter(|_| core.pages.has_room()) else { return false };
+    let Some(address) =
+        address(core, operation, SIZE * lanes, ModRef::WRITE).filter(|_| core.pages.has_room())
+    else {
+        return false;
+    };
     for (chunk, first) in (0..lanes).step_by(CHUNK).enumerate() {
         let (value, address) = (&core.registers.0[from + chunk], address + (first * SIZE) as u64);
         if lanes - first >= CHUNK
@@ -172,7 +208,12 @@ fn store_vector<const SIZE: usize>(core: &mut Core, operation: &Operation) -> bo
         }
         let mut write = |lane: usize| {
             let Lane { bits, state, .. } = value.get(lane);
-            core.pages.write_word(address + (lane * SIZE) as u64, SIZE, bits, state | State::WRITTEN)
+            core.pages.write_word(
+                address + (lane * SIZE) as u64,
+                SIZE,
+                bits,
+                state | State::WRITTEN,
+            )
         };
         if value.state & UNUSUAL != 0 || !(0..CHUNK.min(lanes - first)).all(&mut write) {
             return false;

@@ -13,11 +13,17 @@ pub(super) fn choose(fast: &mut Fast, operation: &Operation, pure: &Pure) -> Opt
         _ if fast.lanes == 0 => None,
         Pure::Permute { picks, .. } => {
             let place = |register: Register, lane| register.at * CHUNK as u32 + lane;
-            let places = picks.iter().map(|pick| pick.map_or(place(Register::POISON, 0), |pick| place(operands[pick.operand as usize], pick.lane)));
+            let places = picks.iter().map(|pick| {
+                pick.map_or(place(Register::POISON, 0), |pick| {
+                    place(operands[pick.operand as usize], pick.lane)
+                })
+            });
             fast.places = places.collect();
             Some(if fast.lanes == 1 { extract } else { permute })
         }
-        Pure::Select { flags, .. } if flags.is_empty() => Some(if operands[0].lanes == 1 { select_whole } else { select_lanes }),
+        Pure::Select { flags, .. } if flags.is_empty() => {
+            Some(if operands[0].lanes == 1 { select_whole } else { select_lanes })
+        }
         Pure::Freeze(_) => Some(freeze),
         _ => None,
     }
@@ -64,7 +70,8 @@ fn select_lanes(core: &mut Core, Operation { fast, .. }: &Operation) -> bool {
             result.aux[lane] = then.aux[lane] & mask | otherwise.aux[lane] & !mask;
             taken |= mask & 0xff << (8 * lane);
         }
-        result.state = (then.state & taken | otherwise.state & !taken) & !(condition.state * 0xff) | condition.state;
+        result.state = (then.state & taken | otherwise.state & !taken) & !(condition.state * 0xff)
+            | condition.state;
         chunks[fast.to as usize + chunk] = result;
     }
     true

@@ -1,0 +1,274 @@
+//! Runs both sides on one input, and decides what that input shows.
+
+use lanehunt_interpreter::{Conflict, Input, Machine, Settings, Stop, Supplier};
+use lanehunt_semantics::Shapes;
+
+use crate::compare::{Comparer, Comparison, Difference, Place};
+use crate::{Kind, Pair};
+
+/// A machine for each side, at one vscale.
+pub struct Rig<'m> {
+    pub pair: Pair<'m>,
+    pub source: Machine<'m>,
+    pub target: Machine<'m>,
+    addresses: Vec<u64>,
+    /// Roughly the time that its trials have taken, in units of fuel.
+    pub work: u64,
+    /// Whether the loop vectorizer's scopes were seen to fail between two entries to its loop.
+    pub saw_stale_scopes: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub fuel: u64,
+    pub elastic: bool,
+    pub trace: bool,
+    /// How many of the source's choices to try, where the sides differ only by choice.
+    pub choices: u32,
+}
+
+#[derive(Debug)]
+pub enum Trial {
+    /// The source is undefined or does not finish, so the input shows nothing.
+    Void(Stop),
+    Refines,
+    /// The sides differ, but some choice of the source's that was not tried might match.
+    Undecided,
+    /// The input cannot be judged, for this reason.
+    Inconclusive(String),
+    Differs(Difference),
+}
+
+/// How a run ended, if it did: by returning, or else in a function that does not return.
+type Returned = bool;
+
+fn finish(outcome: Result<(), Stop>) -> Result<Returned, Stop> {
+    match outcome {
+        Ok(()) => Ok(true),
+        Err(Stop::Exited) => Ok(false),
+        Err(stop) => Err(stop),
+    }
+}
+
+fn unjudged(side: &str, stop: Stop) -> Trial {
+    Trial::Inconclusive(match stop {
+        Stop::Unsupported(unsupported) => {
+            format!("the {side} uses {}, which lanehunt does not model", unsupported.0)
+        }
+        Stop::Limit(limit) => format!("the {side} passes the limit of {limit}"),
+        _ => format!("the {side} runs out of fuel on an input on which the source finishes"),
+    })
+}
+
+/// What setting up a run and drawing a value cost, in units of fuel.
+const RUN_COST: u64 = 100;
+const CELL_COST: u64 = 8;
+
+impl<'m> Rig<'m> {
+    pub fn new(pair: Pair<'m>, vscale: u32) -> Self {
+        let [source, target] = [pair.source, pair.target]
+            .map(|subject| Machine::new(Shapes { module: subject.module, vscale }));
+        Self { pair, source, target, addresses: Vec::new(), work: 0, saw_stale_scopes: false }
+    }
+
+    pub fn trial(&mut self, input: &mut Input, supplier: &mut dyn Supplier, terms: Terms) -> Trial {
+        let settings = Settings {
+            fuel: terms.fuel,
+            elastic: terms.elastic,
+            trace: terms.trace,
+            ..Settings::default()
+        };
+        let expected = match self.run_source(input, supplier, settings) {
+            Ok(returned) => returned,
+            Err(stop @ Stop::Unsupported(_)) => return unjudged("source", stop),
+            Err(stop) => return Trial::Void(stop),
+        };
+        supplier.turn_to_target();
+        let trial = self
+            .judge(input, supplier, terms, expected)
+            .unwrap_or_else(|stop| unjudged("target", stop));
+        match (&trial, self.source.doubt.as_ref().or(self.target.doubt.as_ref())) {
+            (Trial::Differs(_) | Trial::Undecided, Some(doubt)) => Trial::Inconclusive(format!(
+                "the sides differ, but {doubt} is not modelled in full"
+            )),
+            _ => trial,
+        }
+    }
+
+    /// Whether the last trial could have gone another way on the same arguments and memory.
+    pub fn had_freedom(&self) -> bool {
+        [&self.source, &self.target].iter().any(|machine| machine.choices.were_made())
+    }
+
+    fn run_source(
+        &mut self,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        settings: Settings,
+    ) -> Result<Returned, Stop> {
+        let outcome = self.source.run(self.pair.source.id, input, supplier, settings);
+        self.work += RUN_COST + self.source.fuel_used + CELL_COST * input.cells.len() as u64;
+        let returned = finish(outcome)?;
+        let conflicts = self.source.conflicts(true);
+        if conflicts.incomplete {
+            self.source.doubt = Some("aliasing among this many accesses".into());
+        }
+        match conflicts.found.first() {
+            Some(conflict) => Err(conflict.as_stop()),
+            None => Ok(returned),
+        }
+    }
+
+    fn run_target(
+        &mut self,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        trace: bool,
+        poisoned: &[Conflict],
+    ) -> Result<Returned, Stop> {
+        // Ample for scalarised or wide code that does the same work.
+        let fuel = self.source.fuel_used.saturating_mul(16).saturating_add(1 << 17);
+        let settings = Settings {
+            fuel,
+            trace,
+            poisoned,
+            follow: Some(&self.source.events),
+            ..Settings::default()
+        };
+        let outcome = self.target.run(self.pair.target.id, input, supplier, settings);
+        self.work += RUN_COST + self.target.fuel_used;
+        finish(outcome)
+    }
+
+    /// Compares the target's last run, which ended as `actual`, with the source's.
+    fn compare(
+        &mut self,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        expected: Returned,
+        actual: &Result<Returned, Stop>,
+    ) -> Result<Comparison, Stop> {
+        let comparison = match actual {
+            Err(Stop::Undefined(behaviour)) => Comparison::Differs(Difference {
+                kind: Kind::NewUb,
+                place: Place::Undefined((**behaviour).clone()),
+            }),
+            Err(stop) => return Err(stop.clone()),
+            Ok(actual) => {
+                let Self { pair, source, target, addresses, .. } = self;
+                let comparer = Comparer {
+                    pair: *pair,
+                    source,
+                    target,
+                    input,
+                    supplier,
+                    addresses,
+                    found: Comparison::Refines,
+                };
+                comparer.compare(expected && *actual)?
+            }
+        };
+        Ok(match comparison {
+            Comparison::Differs(difference) if self.source.choices.unsettled => {
+                Comparison::Loose(difference)
+            }
+            comparison => comparison,
+        })
+    }
+
+    fn judge(
+        &mut self,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        terms: Terms,
+        expected: Returned,
+    ) -> Result<Trial, Stop> {
+        let mut actual = self.run_target(input, supplier, terms.trace, &[]);
+        let mut comparison = self.compare(input, supplier, expected, &actual)?;
+        let mut blamed = None;
+        if !matches!(comparison, Comparison::Differs(_)) && actual.is_ok() {
+            let conflicts = self.target.conflicts(false);
+            self.saw_stale_scopes |= conflicts.across_loop_entries;
+            if let Some(conflict) =
+                conflicts.found.iter().find(|conflict| conflict.is_between_writes())
+            {
+                (actual, blamed) = (Err(conflict.as_stop()), Some(conflict.clone()));
+            } else if let Some(conflict) = conflicts.found.first() {
+                // Such a read gives poison, which is harmless where its lanes go unused.
+                actual = self.run_target(input, supplier, terms.trace, &conflicts.found);
+                blamed = Some(conflict.clone());
+            }
+            if blamed.is_some() {
+                comparison = self.compare(input, supplier, expected, &actual)?;
+            }
+        }
+        let trial = match comparison {
+            Comparison::Refines => Trial::Refines,
+            Comparison::Differs(difference) => Trial::Differs(difference),
+            Comparison::Loose(difference) => {
+                self.enumerate(input, supplier, terms, &actual, difference)?
+            }
+        };
+        Ok(match (trial, blamed) {
+            (Trial::Differs(_), Some(conflict)) => {
+                Trial::Differs(Difference { kind: Kind::NewUb, place: Place::Conflict(conflict) })
+            }
+            (trial, _) => trial,
+        })
+    }
+
+    /// Tries the source's other choices against the target's last run.
+    fn enumerate(
+        &mut self,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        terms: Terms,
+        actual: &Result<Returned, Stop>,
+        difference: Difference,
+    ) -> Result<Trial, Stop> {
+        let bits: u32 = self.source.choices.widths.iter().sum();
+        let is_hopeless = self.source.choices.open && bits == 0;
+        if is_hopeless || !self.source.events.is_empty() {
+            return Ok(Trial::Undecided);
+        }
+        let tries = if 1u32.checked_shl(bits).is_some_and(|all| all <= terms.choices) {
+            terms.choices
+        } else {
+            2
+        };
+        let settings = Settings { fuel: terms.fuel, ..Settings::default() };
+        let mut script = vec![0; lanehunt_interpreter::Choices::MOST_LISTED];
+        let mut is_complete = true;
+        for _ in 0..tries {
+            let expected =
+                match self.run_source(input, supplier, Settings { script: &script, ..settings }) {
+                    Ok(returned) => returned,
+                    Err(Stop::Undefined(_)) => return Ok(Trial::Refines),
+                    Err(_) => return Ok(Trial::Undecided),
+                };
+            if matches!(self.compare(input, supplier, expected, actual)?, Comparison::Refines) {
+                return Ok(Trial::Refines);
+            }
+            let choices = &self.source.choices;
+            is_complete &=
+                !choices.open && self.source.doubt.is_none() && self.source.events.is_empty();
+            // Count up, the last choice fastest.
+            let is_spent =
+                |index: usize| script[index] == u128::MAX >> (128 - choices.widths[index]);
+            let Some(next) = (0..choices.widths.len()).rfind(|&index| !is_spent(index)) else {
+                // The source's run is put back as the witness shows it.
+                let is_back = self
+                    .run_source(input, supplier, Settings { trace: terms.trace, ..settings })
+                    .is_ok();
+                return Ok(if is_complete && is_back {
+                    Trial::Differs(difference)
+                } else {
+                    Trial::Undecided
+                });
+            };
+            script[next] += 1;
+            script[next + 1..].fill(0);
+        }
+        Ok(Trial::Undecided)
+    }
+}
