@@ -1,1 +1,46 @@
-//! Campaigns, triage and the findings store.
+//! Joins the generator, the compilers and the judge: checks of files, campaigns, and their findings.
+
+mod campaign;
+mod check;
+mod finding;
+pub mod fuzz;
+mod input;
+mod output;
+mod recorder;
+mod store;
+mod summary;
+mod trial;
+mod unchanged;
+
+use std::path::PathBuf;
+
+pub use campaign::{Budget, Campaign, Event};
+pub use check::check_pass;
+pub use finding::Finding;
+pub use input::Input;
+pub use summary::{Group, Summary};
+pub use trial::dialect;
+
+/// The version of the files in a hunt's folder. New fields do not raise it: readers skip them.
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The message names the input and the place in it.
+    #[error("{0}")]
+    Input(String),
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: std::io::Error },
+    #[error("another hunt is writing to {}", .0.display())]
+    FolderInUse(PathBuf),
+    #[error("programs are generated for LLVM 15 and later, and this is {0}")]
+    TooOld(lanehunt_passes::Llvm),
+    #[error(transparent)]
+    Llvm(#[from] lanehunt_passes::Error),
+}
+
+impl Error {
+    fn file(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::File { action, path: path.into(), cause }
+    }
+}

@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::Error;
 
-/// Passes that were once flags of their own, as in `opt -slp-vectorizer -dce`.
-const LEGACY_FUNCTION_PASSES: &[&str] = &[
+/// Function passes that were once flags of their own, as in `opt -slp-vectorizer -dce`.
+const FUNCTION_PASSES: &[&str] = &[
     "adce",
     "aggressive-instcombine",
     "bdce",
@@ -116,7 +116,7 @@ impl Flags {
                 }
                 "inline" => legacy.push("cgscc(inline)".to_owned()),
                 "always-inline" => legacy.push(name.to_owned()),
-                _ if LEGACY_FUNCTION_PASSES.contains(&name) && attached.is_none() => {
+                _ if FUNCTION_PASSES.contains(&name) && attached.is_none() => {
                     legacy.push(format!("function({name})"));
                 }
                 _ if IGNORED.contains(&name) => {}
@@ -143,6 +143,13 @@ impl Flags {
 
     pub fn has_passes(&self) -> bool {
         self.passes.is_some()
+    }
+
+    /// Whether the passes are all known to look at one function at a time.
+    pub fn are_local(&self) -> bool {
+        let passes = self.passes.as_deref().unwrap_or_default().split([',', '(', ')']);
+        (passes.map(|pass| pass.split('<').next().unwrap_or(pass)))
+            .all(|name| matches!(name, "" | "function") || FUNCTION_PASSES.contains(&name))
     }
 
     /// These flags with `extra` on top: where both set the same thing, `extra` wins.
@@ -228,6 +235,12 @@ mod tests {
         for line in ["-O2 -passes=dce", "-passes", "-o out.ll", "--help"] {
             assert!(parse(line).is_err(), "{line}");
         }
+    }
+
+    #[test]
+    fn only_known_function_passes_are_local() {
+        let lines = ["-slp-vectorizer -dce", "-p sroa<modify-cfg>,gvn", "-O2", "-p dce,ipsccp"];
+        assert_eq!(lines.map(|line| parse(line).unwrap().are_local()), [true, true, false, false]);
     }
 
     #[test]

@@ -1,0 +1,100 @@
+//! Runs a pass on a user's module and judges the result.
+
+use std::collections::HashSet;
+
+use lanehunt_ir::{GlobalId, Linkage, LlvmVersion, Module, print_module};
+use lanehunt_passes::{Flags, Outcome, Runner};
+use lanehunt_refine::{Effort, Judgement, Options};
+
+use crate::output::{Failure, judge, read_output};
+use crate::{Error, Input};
+
+/// Judges each function of `source`, which is `input` parsed, against what `flags` make of it.
+pub fn check_pass(
+    runner: &mut Runner,
+    input: &Input,
+    source: &mut Module,
+    flags: &Flags,
+) -> Result<Vec<Judgement>, Error> {
+    let names: Vec<_> =
+        source.definitions().map(|(id, _)| source.globals[id].name.clone()).collect();
+    if names.is_empty() {
+        return Err(Error::Input(format!("{} defines no function", input.name)));
+    }
+    let outcome = runner.run(flags, &input.bytes)?;
+    if let Outcome::Rejected(message) = &outcome {
+        return Err(input.rejected(message));
+    }
+    // Some input that LLVM refuses ends it with a fatal error, before any pass has run.
+    if matches!(outcome, Outcome::Crash(_))
+        && let Outcome::Rejected(message) = runner.read(&input.bytes)?
+        && runner.accepts("")?
+    {
+        return Err(input.rejected(&message));
+    }
+    match judge_outcome(runner, source, flags, outcome, None)? {
+        Ok(judgements) => Ok(judgements),
+        Err(failure) if names.len() == 1 => Ok(vec![failure.judgement(&names[0])]),
+        Err(failure) => narrow(runner, source, flags, &failure),
+    }
+}
+
+fn judge_outcome(
+    runner: &mut Runner,
+    source: &mut Module,
+    flags: &Flags,
+    outcome: Outcome,
+    only: Option<&str>,
+) -> Result<Result<Vec<Judgement>, Failure>, Error> {
+    let options = Options { effort: Effort::Thorough, flags_are_local: flags.are_local() };
+    Ok(match outcome {
+        Outcome::Output(text) => read_output(runner, source, &text)?
+            .and_then(|target| judge(source, &target, only, &options)),
+        Outcome::Rejected(message) => Err(Failure::rejected(&message)),
+        Outcome::Crash(crash) => Err(Failure::Crash(crash)),
+    })
+}
+
+/// Runs each function with only what it refers to, so that a failure leaves the others judged.
+fn narrow(
+    runner: &mut Runner,
+    source: &Module,
+    flags: &Flags,
+    failure: &Failure,
+) -> Result<Vec<Judgement>, Error> {
+    let version = LlvmVersion(runner.llvm().version.major());
+    // Callees go first, so that their callers are not blamed for them.
+    let mut order: Vec<GlobalId> = source.definitions().map(|(id, _)| id).collect();
+    order.sort_by_cached_key(|&id| source.extract(id).definitions().count());
+    let mut crashed = HashSet::new();
+    let mut judgements = Vec::new();
+    for id in order {
+        let name = source.globals[id].name.as_str();
+        let mut part = source.extract(id);
+        let mut names = part.globals.values().map(|global| global.name.as_str());
+        if let Some(callee) = names.find(|&name| crashed.contains(name)) {
+            let reason = format!("it needs @{callee}, on which LLVM fails");
+            judgements.push(Failure::Inconclusive(reason).judgement(name));
+            continue;
+        }
+        // Without its callers, a pass could delete it.
+        let root = part.find(name).expect("it was extracted");
+        part.globals[root].linkage = Linkage::External;
+        let outcome = runner.run(flags, print_module(&part, version).as_bytes())?;
+        match judge_outcome(runner, &mut part, flags, outcome, Some(name))? {
+            Ok(judged) => judgements.extend(judged),
+            Err(failure) => {
+                crashed.extend(matches!(failure, Failure::Crash(_)).then_some(name));
+                judgements.push(failure.judgement(name));
+            }
+        }
+    }
+    if crashed.is_empty() && matches!(failure, Failure::Crash(_)) {
+        for judgement in judgements.iter_mut().filter(|judgement| !judgement.verdict.is_fault()) {
+            *judgement = failure.judgement(&judgement.function);
+            judgement.notes.push("the whole module fails, and no function does alone".to_owned());
+        }
+    }
+    judgements.sort_by_key(|judgement| source.find(&judgement.function));
+    Ok(judgements)
+}

@@ -1,0 +1,79 @@
+//! Reads what a pass made of a module, and judges it.
+
+use lanehunt_ir::{Module, parse, verify};
+use lanehunt_passes::{Crash, Runner};
+use lanehunt_refine::{Judgement, Options, PairError, Verdict, check, pair_by_name};
+
+use crate::Error;
+
+/// Why there is no module to judge.
+pub(crate) enum Failure {
+    Crash(Crash),
+    /// LLVM is not at fault.
+    Inconclusive(String),
+}
+
+impl Failure {
+    /// LLVM refused a module that we printed.
+    pub fn rejected(message: &str) -> Self {
+        let first = message.lines().next().unwrap_or_default();
+        let reason = first.split_once("error: ").map_or(first, |(_, reason)| reason);
+        Self::Inconclusive(format!("LLVM refuses it: {reason}"))
+    }
+
+    pub fn judgement(&self, function: &str) -> Judgement {
+        let (verdict, log) = match self {
+            Self::Crash(Crash { kind, signature, log }) => {
+                (Verdict::Crash { reason: format!("{}: {signature}", kind.name()) }, log.as_str())
+            }
+            Self::Inconclusive(reason) => (Verdict::Inconclusive { reason: reason.clone() }, ""),
+        };
+        let notes = (!log.is_empty()).then(|| log.to_owned()).into_iter().collect();
+        Judgement { function: function.to_owned(), verdict, notes }
+    }
+}
+
+/// Parses LLVM's output. `source` gets its triple and layout, which LLVM may have filled in.
+pub(crate) fn read_output(
+    runner: &mut Runner,
+    source: &mut Module,
+    text: &str,
+) -> Result<Result<Module, Failure>, Error> {
+    let invalid = |message: &str, place: String| {
+        Ok(Err(Failure::Crash(Crash::invalid_output(&format!("{message}\n{place}")))))
+    };
+    let target = match parse(text) {
+        Ok(target) => target,
+        // It may be syntax that we lack. A value with two types is wrong, whoever accepts it.
+        Err(error) if !error.message.contains("but is used as") && runner.accepts(text)? => {
+            let reason = format!("cannot read LLVM's output: {}", error.message);
+            return Ok(Err(Failure::Inconclusive(reason)));
+        }
+        Err(error) => return invalid(&error.message, error.render("output", text)),
+    };
+    if let Err(error) = verify(&target) {
+        return invalid(&error.message, error.render("output", text));
+    }
+    source.triple.clone_from(&target.triple);
+    source.layout.clone_from(&target.layout);
+    Ok(Ok(target))
+}
+
+/// A judgement for each function, or for the one called `only`.
+pub(crate) fn judge(
+    source: &Module,
+    target: &Module,
+    only: Option<&str>,
+    options: &Options,
+) -> Result<Vec<Judgement>, Failure> {
+    match pair_by_name(source, target) {
+        Ok(mut pairs) => {
+            pairs.retain(|pair| only.is_none_or(|name| pair.source.name() == name));
+            Ok(pairs.iter().map(|pair| check(pair, options)).collect())
+        }
+        Err(PairError::NothingInCommon) => {
+            Err(Failure::Inconclusive("the pass deleted every function".to_owned()))
+        }
+        Err(error) => Err(Failure::Crash(Crash::invalid_output(&error.to_string()))),
+    }
+}

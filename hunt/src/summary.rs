@@ -1,0 +1,53 @@
+//! A hunt's totals, as `summary.json` stores them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Every later release must read what this one wrote, so no field may be renamed or removed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub format: u32,
+    /// The version and the path.
+    pub llvm: String,
+    pub llvm_version: String,
+    pub targets: Vec<String>,
+    /// The flags after `--`.
+    pub flags: Vec<String>,
+    pub seed: u64,
+    pub jobs: usize,
+    /// Whether the hunt ran to its end.
+    pub finished: bool,
+    pub programs: u64,
+    /// The programs that the pass changed, which are the ones that are judged.
+    pub changed: u64,
+    /// The changed programs that had a run with defined behaviour.
+    pub defined: u64,
+    /// An unchanged program has no verdict.
+    pub verdicts: BTreeMap<String, u64>,
+    /// How often each reason was given.
+    pub inconclusive: BTreeMap<String, u64>,
+    pub groups: BTreeMap<String, Group>,
+    pub wall_seconds: f64,
+    /// The CPU time in which LLVM parsed, verified, transformed and printed the programs.
+    pub llvm_cpu_seconds: f64,
+    /// The CPU time of lanehunt's own process.
+    pub own_cpu_seconds: f64,
+}
+
+/// Faults that look alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Group {
+    /// The programs of this hunt that showed it.
+    pub hits: u64,
+    /// The ids of those that are stored, from earlier hunts too.
+    pub findings: Vec<String>,
+}
+
+impl Summary {
+    pub fn count(&self, verdict: &str) -> u64 {
+        self.verdicts.get(verdict).copied().unwrap_or(0)
+    }
+}
