@@ -1,1 +1,107 @@
-fn main() {}
+//! The `lanehunt` command.
+
+mod check;
+mod doctor;
+mod generate;
+mod hunt;
+mod run;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use lanehunt_hunt::Input;
+use lanehunt_ir::Module;
+use lanehunt_passes::{Limits, Llvm, Runner};
+
+const FAULT: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const INCONCLUSIVE: u8 = 3;
+
+/// Finds miscompiles in LLVM's vectorizers
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check that a pass's output, or a second module, refines a module
+    Check(check::Check),
+    /// Generate programs, run LLVM on them and store the faults
+    Hunt(hunt::Hunt),
+    /// Print generated programs
+    Gen(generate::Generate),
+    /// Run one function on given inputs
+    Run(run::Run),
+    /// Say which LLVMs and tools are here, and how to get the others
+    Doctor,
+}
+
+#[derive(Args)]
+struct Common {
+    /// The compiler under test: an opt, a libLLVM, a build or install folder, or a version
+    /// [default: the Rust toolchain's libLLVM]
+    #[arg(long, global = true, env = Llvm::VARIABLE, display_order = 100)]
+    llvm: Option<OsString>,
+    /// Print one JSON object a line
+    #[arg(long, global = true, display_order = 101)]
+    json: bool,
+}
+
+impl Common {
+    fn llvm(&self) -> Result<Llvm> {
+        Ok(Llvm::find(self.llvm.as_deref())?)
+    }
+
+    fn runner(&self) -> Result<Runner> {
+        Ok(Runner::new(&self.llvm()?, Limits::default()))
+    }
+
+    /// Only bitcode needs an LLVM.
+    fn parse(&self, input: &Input) -> Result<Module> {
+        Ok(if input.is_bitcode() {
+            input.parse_through(&mut self.runner()?)?
+        } else {
+            input.parse()?
+        })
+    }
+
+    fn load(&self, path: &Path) -> Result<Module> {
+        self.parse(&Input::open(path)?)
+    }
+}
+
+/// Standard output, on which a reader that has left, such as `head`, is no error.
+fn print(text: impl std::fmt::Display) -> Result<bool> {
+    use io::Write;
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => Ok(written.map(|()| true)?),
+    }
+}
+
+fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let status = match command {
+        Command::Check(check) => check.execute(&common),
+        Command::Hunt(hunt) => hunt.execute(&common),
+        Command::Gen(generate) => generate.execute(&common),
+        Command::Run(run) => run.execute(&common),
+        Command::Doctor => doctor::execute(&common),
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        let message = format!("{error:#}");
+        // A message that starts with its place has the word after that, as compilers do.
+        let label = if message.contains(": error: ") { "" } else { "error: " };
+        eprintln!("{label}{}", message.trim_end());
+        BAD_INPUT
+    }))
+}

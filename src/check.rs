@@ -1,0 +1,125 @@
+//! `lanehunt check`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use lanehunt_hunt::{Input, check_pass};
+use lanehunt_ir::Module;
+use lanehunt_passes::Flags;
+use lanehunt_refine::{Judgement, Options, Pair, PairError, Verdict};
+use lanehunt_refine::{check, pair_by_name, pair_within};
+use serde::Serialize;
+
+use crate::{Common, FAULT, INCONCLUSIVE, print};
+
+#[derive(Args)]
+#[command(after_help = "Exit status: 0 no fault, 1 a fault, 2 bad usage or input, 3 inconclusive")]
+pub struct Check {
+    /// A .ll or .bc module. Alone, its @src is compared with its @tgt, or else its RUN lines run
+    source: PathBuf,
+    /// The module after a pass; functions are matched by name
+    #[arg(conflicts_with = "flags")]
+    target: Option<PathBuf>,
+    /// Flags for opt, in place of the RUN lines
+    #[arg(last = true)]
+    flags: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    judgement: &'a Judgement,
+    #[serde(flatten)]
+    run: Option<&'a Run>,
+}
+
+/// How the target was made.
+#[derive(Serialize)]
+struct Run {
+    llvm: String,
+    flags: Vec<String>,
+}
+
+struct Verdicts {
+    json: bool,
+    status: u8,
+}
+
+impl Verdicts {
+    fn show(&mut self, judgement: &Judgement, run: Option<&Run>) -> Result<()> {
+        if judgement.verdict.is_fault() {
+            self.status = FAULT;
+        } else if matches!(judgement.verdict, Verdict::Inconclusive { .. }) && self.status == 0 {
+            self.status = INCONCLUSIVE;
+        }
+        match self.json {
+            true => print(serde_json::to_string(&Line { judgement, run })?)?,
+            false => print(judgement)?,
+        };
+        Ok(())
+    }
+
+    fn check_pairs(mut self, pairs: &[Pair]) -> Result<u8> {
+        for pair in pairs {
+            self.show(&check(pair, &Options::default()), None)?;
+        }
+        Ok(self.status)
+    }
+}
+
+impl Check {
+    pub fn execute(self, common: &Common) -> Result<u8> {
+        let verdicts = Verdicts { json: common.json, status: 0 };
+        let input = Input::open(&self.source)?;
+        if let Some(target) = &self.target {
+            let (source, target) = (common.parse(&input)?, common.load(target)?);
+            return verdicts.check_pairs(&pair_by_name(&source, &target)?);
+        }
+        let source = common.parse(&input).or_else(|ours| {
+            // LLVM upgrades spellings that are older than those we know.
+            let upgraded = common.runner().ok().and_then(|mut r| input.parse_through(&mut r).ok());
+            upgraded.filter(|module| module.definitions().next().is_some()).ok_or(ours)
+        })?;
+        let runs = if self.flags.is_empty() {
+            match pair_within(&source) {
+                Err(PairError::NoSource) => input.run_lines()?,
+                pairs => return verdicts.check_pairs(&pairs.context(input.name)?),
+            }
+        } else {
+            vec![Flags::parse(&self.flags)?]
+        };
+        if runs.is_empty() {
+            bail!(
+                "{} has no @src and @tgt, and no RUN line with opt; \
+                 name a second file, or give opt's flags after `--`",
+                input.name
+            );
+        }
+        check_runs(common, &input, source, &runs, verdicts)
+    }
+}
+
+fn check_runs(
+    common: &Common,
+    input: &Input,
+    source: Module,
+    runs: &[Flags],
+    mut verdicts: Verdicts,
+) -> Result<u8> {
+    let mut runner = common.runner()?;
+    ensure!(runs.iter().any(Flags::has_passes), "the flags name no pass; add -passes=... or -O2");
+    let runs: Vec<&Flags> = runs.iter().filter(|flags| flags.has_passes()).collect();
+    for (flags, mut source) in runs.iter().zip(vec![source; runs.len()]) {
+        let judgements = check_pass(&mut runner, input, &mut source, flags)?;
+        let run = Run { llvm: runner.llvm().to_string(), flags: flags.words() };
+        eprint!("{}", runner.take_warnings());
+        if !common.json {
+            print(format_args!("{}: opt {flags}", run.llvm))?;
+        }
+        for judgement in &judgements {
+            verdicts.show(judgement, Some(&run))?;
+        }
+    }
+    Ok(verdicts.status)
+}

@@ -1,0 +1,174 @@
+//! `lanehunt hunt`.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum, value_parser};
+use lanehunt_generate::Target;
+use lanehunt_hunt::{Budget, Campaign, Event, Summary};
+use lanehunt_passes::Flags;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::{Common, print};
+
+const INTERRUPTED: u8 = 130;
+const GROUPS_SHOWN: usize = 20;
+const REASONS_SHOWN: usize = 3;
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+#[derive(Args)]
+pub struct Hunt {
+    /// The passes to hunt: slp [default: all]
+    #[arg(value_name = "TARGET")]
+    targets: Vec<Target>,
+    /// How long to hunt, such as 90s, 10m or 8h
+    #[arg(long, default_value = "60s", value_parser = duration)]
+    time: Duration,
+    /// Run this many programs instead; the results then follow from the seed alone
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    programs: Option<u64>,
+    /// Names the sequence of programs [default: 0 with --programs, else random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Programs in flight at once [default: all cores]
+    #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Where findings go; those that are there already stay
+    #[arg(long, value_name = "DIR", default_value = "lanehunt-out")]
+    out: PathBuf,
+    /// How programs are judged
+    #[arg(long, value_enum, default_value_t = Oracle::Test)]
+    oracle: Oracle,
+    /// Store findings as they were generated, as every hunt does
+    #[arg(long)]
+    no_reduce: bool,
+    /// Flags for opt, laid over each program's own
+    #[arg(last = true)]
+    flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Oracle {
+    /// Run both sides in the interpreter
+    Test,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units
+        .iter()
+        .find_map(|(unit, seconds)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * seconds));
+    (seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
+        .ok_or("expected a time such as 90s, 10m or 8h")
+}
+
+impl Hunt {
+    pub fn execute(self, common: &Common) -> Result<u8> {
+        let mut targets = if self.targets.is_empty() { Target::ALL.to_vec() } else { self.targets };
+        targets.sort();
+        targets.dedup();
+        let default_seed = match self.programs {
+            Some(_) => 0,
+            None => RandomState::new().hash_one(()) >> 32,
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let campaign = Campaign {
+            flags: Flags::parse(&self.flags)?,
+            llvm: common.llvm()?,
+            targets,
+            budget: self.programs.map_or(Budget::Time(self.time), Budget::Programs),
+            seed: self.seed.unwrap_or(default_seed),
+            jobs: self.jobs.map_or(cores, usize::from),
+            folder: self.out,
+        };
+        // The first signal ends the hunt with its summary, and a second ends it at once.
+        let interrupt = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            let status = INTERRUPTED.into();
+            signal_hook::flag::register_conditional_shutdown(signal, status, interrupt.clone())?;
+            signal_hook::flag::register(signal, interrupt.clone())?;
+        }
+
+        let clear = if io::stderr().is_terminal() { CLEAR_LINE } else { "" };
+        let summary = campaign.run(&interrupt, |event| match event {
+            Event::Started(Summary { targets, llvm, seed, jobs, .. }) => {
+                eprintln!("Hunting {} in {llvm}; seed {seed}, jobs {jobs}", targets.join(", "));
+            }
+            Event::Progress(summary) if !clear.is_empty() => {
+                eprint!("{clear}{}", progress(summary))
+            }
+            Event::Found(finding) if common.json => {
+                eprint!("{clear}");
+                // The finding is on disk, whether or not anyone is reading.
+                _ = print(serde_json::to_string(finding).expect("its keys are strings"));
+            }
+            Event::Progress(_) | Event::Found(_) => {}
+        });
+        eprint!("{clear}");
+        let summary = summary?;
+        let text = describe(&summary, &campaign.folder)?;
+        if common.json {
+            eprintln!("{text}");
+        } else {
+            print(text)?;
+        }
+        Ok(if summary.finished { 0 } else { INTERRUPTED })
+    }
+}
+
+fn progress(summary: &Summary) -> String {
+    let Summary { programs, changed, wall_seconds, .. } = *summary;
+    format!(
+        "{wall_seconds:.0} s: {programs} programs ({:.0}/s), {}% changed, {} miscompiles, {} crashes",
+        programs as f64 / wall_seconds,
+        100 * changed / programs.max(1),
+        summary.count("miscompile"),
+        summary.count("crash"),
+    )
+}
+
+fn describe(summary: &Summary, folder: &Path) -> Result<String> {
+    let mut text = format!("{}\n{}", summary.llvm, progress(summary));
+    write!(text, ", {} inconclusive", summary.count("inconclusive"))?;
+    if !summary.finished {
+        text += " (interrupted)";
+    }
+    let mut reasons: Vec<_> = summary.inconclusive.iter().collect();
+    reasons.sort_by_key(|&(_, &count)| Reverse(count));
+    for (reason, count) in reasons.iter().take(REASONS_SHOWN) {
+        write!(text, "\n  {count} inconclusive: {reason}")?;
+    }
+
+    let mut groups: Vec<_> = summary.groups.iter().filter(|(_, group)| group.hits > 0).collect();
+    groups.sort_by_key(|(_, group)| Reverse(group.hits));
+    let Some((_, commonest)) = groups.first() else { return Ok(text + "\nNo fault found.") };
+    write!(text, "\n\n{:>6}  {:<29}  group", "hits", "a finding")?;
+    for (name, group) in groups.iter().take(GROUPS_SHOWN) {
+        write!(text, "\n{:>6}  {:<29}  {name}", group.hits, group.findings[0])?;
+    }
+    if groups.len() > GROUPS_SHOWN {
+        write!(
+            text,
+            "\n{:>6}  and {} more groups in summary.json",
+            "",
+            groups.len() - GROUPS_SHOWN
+        )?;
+    }
+    let findings = folder.join("findings");
+    let stored: usize = groups.iter().map(|(_, group)| group.findings.len()).sum();
+    let example = findings.join(&commonest.findings[0]).join("report.md");
+    write!(
+        text,
+        "\n\n{stored} findings in {}. Start with {}",
+        findings.display(),
+        example.display()
+    )?;
+    Ok(text)
+}

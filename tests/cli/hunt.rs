@@ -1,0 +1,127 @@
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use lanehunt_hunt::{Finding, Summary};
+
+use crate::{Desk, Ran};
+
+fn summary(desk: &Desk, folder: &str) -> Summary {
+    serde_json::from_value(desk.json(&format!("{folder}/summary.json"))).unwrap()
+}
+
+fn findings(desk: &Desk, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(desk.path().join(folder).join("findings")).unwrap();
+    let mut ids: Vec<_> = entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+    ids.sort();
+    ids
+}
+
+#[test]
+fn a_hunt_finds_faults_that_replay_whatever_the_jobs_or_the_route() {
+    let desk = Desk::new();
+    let hunt = "hunt slp --programs 700 --seed 1 --oracle test --no-reduce";
+    let library = "--llvm /usr/lib/llvm-22/lib";
+    desk.run(&format!("{hunt} {library} --jobs 1 --out one")).exits(0).prints("LLVM 22");
+    let ran = desk.run(&format!("{hunt} --llvm 22 --jobs 3 --out three --json")).exits(0);
+
+    let (one, three) = (summary(&desk, "one"), summary(&desk, "three"));
+    assert_eq!((one.format, one.programs, one.finished), (1, 700, true));
+    assert!(
+        one.count("miscompile") > 0 && one.changed < one.programs && one.llvm_cpu_seconds > 0.0
+    );
+    assert_eq!((one.changed, one.count("miscompile")), (three.changed, three.count("miscompile")));
+    assert_eq!(findings(&desk, "three").len(), ran.lines().len());
+    // Stack dumps, and so the groups of crashes, differ between the routes.
+    let [ids, other_ids] = ["one", "three"].map(|folder| {
+        findings(&desk, folder).into_iter().filter(|id| !id.contains("crash")).collect::<Vec<_>>()
+    });
+    assert_eq!(ids, other_ids);
+
+    for id in ids.iter().take(8) {
+        let folder = format!("one/findings/{id}");
+        let stored = desk.json(&format!("{folder}/finding.json"));
+        for file in ["original.ll", "reduced.ll"] {
+            let again = desk.run(&format!("check --json {library} {folder}/{file}")).exits(1);
+            assert_eq!(again.lines()[0]["witness"], stored["witness"]);
+        }
+        let report = fs::read_to_string(desk.path().join(folder).join("report.md")).unwrap();
+        assert!(report.contains("; RUN: opt ") && report.contains("LLVM 22"));
+    }
+}
+
+#[test]
+fn a_pass_that_does_nothing_changes_no_program() {
+    let desk = Desk::new();
+    for llvm in ["/usr/lib/llvm-22/lib", "15", "19"] {
+        desk.run(&format!("hunt --programs 300 --llvm {llvm} -- -passes=verify")).exits(0);
+        let summary = summary(&desk, "lanehunt-out");
+        assert_eq!((summary.programs, summary.changed), (300, 0), "{llvm}");
+        assert!(summary.verdicts.is_empty(), "{:?}", summary.inconclusive);
+    }
+}
+
+#[test]
+fn crashes_are_grouped_and_capped_and_earlier_findings_stay() {
+    let desk = Desk::new();
+    let assertion = "echo \"opt: a.cpp:$$: f(): Assertion \\`VF' failed.\" >&2; kill -ABRT $$";
+    desk.stand_in(&format!("case $input in *aarch64*) {assertion};; esac; echo \"$input\"; exit"));
+    desk.run("hunt --llvm ./opt --programs 40").exits(0).prints("Assertion `VF' failed");
+    let (first, ids) = (summary(&desk, "lanehunt-out"), findings(&desk, "lanehunt-out"));
+    assert!((4..40).contains(&first.count("crash")) && first.programs == 40);
+    assert_eq!((first.groups.len(), ids.len()), (1, 3));
+    desk.run(&format!("check --llvm ./opt lanehunt-out/findings/{}/reduced.ll", ids[0])).exits(1);
+
+    desk.run("hunt --llvm ./opt --programs 20 --seed 9").exits(0);
+    assert_eq!(findings(&desk, "lanehunt-out"), ids);
+}
+
+#[test]
+fn ctrl_c_ends_with_the_summary_and_a_folder_takes_one_hunt() {
+    let desk = Desk::new();
+    let mut command = desk.command("hunt --time 1h --jobs 1");
+    let mut hunt = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut errors = BufReader::new(hunt.stderr.take().unwrap());
+    errors.read_line(&mut String::new()).unwrap();
+    let second = desk.run("hunt --programs 1");
+    Command::new("sh").args(["-c", &format!("kill -INT {}", hunt.id())]).status().unwrap();
+    Ran::from(hunt.wait_with_output().unwrap()).exits(130).prints("interrupted");
+    second.refuses("another hunt");
+    assert!(!summary(&desk, "lanehunt-out").finished);
+}
+
+#[test]
+fn a_timed_hunt_ends() {
+    let desk = Desk::new();
+    desk.run("hunt --time 0.3s").exits(0);
+    assert!(summary(&desk, "lanehunt-out").finished);
+}
+
+#[test]
+fn bad_usage_is_refused_before_anything_is_written() {
+    let desk = Desk::new();
+    desk.write("file", "").run("hunt --out file/out").refuses("cannot create file/out");
+    desk.run("hunt -- -slp-treshold=1").refuses("slp-treshold");
+    desk.run("hunt --llvm /bin/false").refuses("/bin/false");
+    for arguments in ["hunt loops", "hunt --time soon", "hunt --jobs 0", "hunt --oracle guess"] {
+        desk.run(arguments).exits(2);
+    }
+    assert!(!desk.path().join("lanehunt-out").exists());
+}
+
+/// The sample was written by release 0.1. It is never updated: later formats get samples of their own.
+#[test]
+fn a_folder_in_format_1_still_opens() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpora/formats/1");
+    let summary: Summary =
+        serde_json::from_slice(&fs::read(folder.join("summary.json")).unwrap()).unwrap();
+    assert!(summary.programs > 0 && !summary.groups.is_empty());
+    for (name, group) in &summary.groups {
+        let path = folder.join("findings").join(&group.findings[0]);
+        let finding = Finding::load(&path).unwrap();
+        assert!(finding.group == *name && finding.judgement.verdict.is_fault());
+        let mut check = Desk::new().command("check --llvm 22 reduced.ll");
+        Ran::from(check.current_dir(path).output().unwrap()).exits(1);
+    }
+}
