@@ -148,7 +148,10 @@ fn describe(summary: &Summary, folder: &Path) -> Result<String> {
 
     let mut groups: Vec<_> = summary.groups.iter().filter(|(_, group)| group.hits > 0).collect();
     groups.sort_by_key(|(_, group)| Reverse(group.hits));
-    let Some((_, commonest)) = groups.first() else { return Ok(text + "\nNo fault found.") };
+    let miscompile = groups.iter().find(|(_, group)| !group.findings[0].contains("crash"));
+    let Some((_, commonest)) = miscompile.or(groups.first()) else {
+        return Ok(text + "\nNo fault found.");
+    };
     write!(text, "\n\n{:>6}  {:<29}  group", "hits", "a finding")?;
     for (name, group) in groups.iter().take(GROUPS_SHOWN) {
         write!(text, "\n{:>6}  {:<29}  {name}", group.hits, group.findings[0])?;
