@@ -72,15 +72,9 @@ impl Run<'_, '_> {
         }
         let mut admitted = None;
         if core.claims.watching || access.claim.is_some() {
-            let (located, immutable) = (
-                Lane::pointer(address, provenance).with_tag(pointer.tag()),
-                object.allows == ModRef::READ,
-            );
-            admitted = Some(
-                core.claims
-                    .admit(access, located, object.life, immutable, size)
-                    .map_err(Stop::undefined)?,
-            );
+            let located = Lane::pointer(address, provenance).with_tag(pointer.tag());
+            admitted =
+                Some(core.claims.admit(access, located, &object, size).map_err(Stop::undefined)?);
             if core.claims.recorded >= MOST_RECORDED {
                 return Err(Stop::Limit("two million accesses under aliasing claims"));
             }

@@ -123,7 +123,10 @@ impl Run<'_, '_> {
         {
             return Err(Stop::undefined("a return of a pointer that `captures` keeps in"));
         }
-        claims.leave().map_err(Stop::undefined)?;
+        self.machine.left_uninitialized = !claims.leave();
+        if self.machine.left_uninitialized && call.is_some() {
+            return Err(Stop::left_uninitialized());
+        }
         self.machine.core.objects.pop_to(first_local);
         if let (Some(argument), [result]) = (returned, &row[..]) {
             let state = argument.state | result.state;

@@ -11,10 +11,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::contract::PointerTerms;
+use crate::objects::Object;
 use crate::tbaa::{self, TypeTag};
 use crate::{Lane, Provenance, Site};
 
-/// The most records and ranges in one run.
+/// The most strides in one run.
 pub(crate) const MOST_RECORDED: usize = 1 << 21;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +76,15 @@ impl Claim {
 pub(crate) struct Instance {
     pub scope: Scope,
     pub stamp: u64,
-    pub declared: bool,
+    pub declared: Declared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Declared {
+    Never,
+    Here,
+    /// In a vectorized loop, where one declaration stands for those of several iterations.
+    ForEachLane,
 }
 
 /// One iteration of one execution of a parallel loop.
@@ -97,6 +106,31 @@ pub(crate) struct Layer {
     pub invariant: bool,
 }
 
+/// Accesses of one size at evenly spaced addresses.
+#[derive(Clone, Copy)]
+pub(crate) struct Stride {
+    first: u64,
+    last: u64,
+    step: i64,
+    size: u64,
+}
+
+impl Stride {
+    pub fn span(self) -> Range<u64> {
+        self.first.min(self.last)..self.first.max(self.last) + self.size
+    }
+
+    pub fn ranges(self) -> impl Iterator<Item = Range<u64>> {
+        let (span, step) = (self.span(), self.step.unsigned_abs());
+        let (step, size) = if step > self.size {
+            (step, self.size)
+        } else {
+            (span.end - span.start, span.end - span.start)
+        };
+        span.step_by(step as usize).map(move |start| start..start + size)
+    }
+}
+
 /// Accesses by one instruction to one object, all under the same claims.
 pub(crate) struct Record {
     pub site: Option<Site>,
@@ -108,8 +142,8 @@ pub(crate) struct Record {
     pub layers: SmallVec<[Layer; 1]>,
     /// How many times a loop that is not vectorized had gone round.
     pub outer_turns: u64,
-    pub ranges: SmallVec<[Range<u64>; 1]>,
-    /// Whether it needs more care than adding to `ranges`.
+    pub strides: SmallVec<[Stride; 1]>,
+    /// Whether it needs more care than adding to `strides`.
     special: bool,
     stamp: u64,
 }
@@ -134,7 +168,7 @@ struct Activation {
     allows: Option<[ModRef; 2]>,
     /// The metadata of the call that made it.
     inherited: Option<Layer>,
-    declared: FxHashMap<MdId, u64>,
+    declared: FxHashMap<MdId, (u64, Declared)>,
     /// By access group, for the parallel loops that are running.
     iterations: Vec<(MdId, MdId, Iteration)>,
     was_watching: bool,
@@ -226,20 +260,20 @@ impl Claims {
         pointer.with_tag(self.tags.len() as u32)
     }
 
-    pub fn leave(&mut self) -> Result<(), &'static str> {
+    /// Returns whether all that `initializes` names was written.
+    pub fn leave(&mut self) -> bool {
         self.advance();
-        let Some(activation) = self.activations.pop() else { return Ok(()) };
+        let Some(activation) = self.activations.pop() else { return true };
         self.watching = activation.was_watching;
+        let mut is_initialized = true;
         for tag in self.tags[activation.first_tag..]
             .iter_mut()
             .take_while(|tag| tag.activation == activation.stamp)
         {
             tag.live = false;
-            if !tag.pending.is_empty() {
-                return Err("a return before all that `initializes` names is written");
-            }
+            is_initialized &= std::mem::take(&mut tag.pending).is_empty();
         }
-        Ok(())
+        is_initialized
     }
 
     /// The tags that a pointer with this tag has.
@@ -265,10 +299,10 @@ impl Claims {
             .all(|tag| tag.activation != current || tag.terms.may_be_returned)
     }
 
-    pub fn declare(&mut self, scope: MdId) {
+    pub fn declare(&mut self, scope: MdId, how: Declared) {
         let stamp = self.advance();
         if let Some(activation) = self.activations.last_mut() {
-            activation.declared.insert(scope, stamp);
+            activation.declared.insert(scope, (stamp, how));
         }
     }
 
@@ -305,12 +339,12 @@ impl Claims {
     fn layer(&self, claim: &Claim) -> Layer {
         let Some(activation) = self.activations.last() else { return Layer::default() };
         let instance = |&scope: &Scope| {
-            let declared = activation.declared.get(&scope.node).copied();
-            Instance {
-                scope,
-                stamp: declared.unwrap_or(activation.stamp),
-                declared: declared.is_some(),
-            }
+            let (stamp, declared) = activation
+                .declared
+                .get(&scope.node)
+                .copied()
+                .unwrap_or((activation.stamp, Declared::Never));
+            Instance { scope, stamp, declared }
         };
         let iterations =
             activation.iterations.iter().filter(|(_, group, _)| claim.groups.contains(group));
@@ -325,7 +359,7 @@ impl Claims {
     }
 
     /// Adds to the record that the instruction last used, if that still applies and is plain.
-    #[inline]
+    #[inline(always)]
     pub fn extend(
         &mut self,
         last_record: u32,
@@ -344,21 +378,22 @@ impl Claims {
         let Some(record) = self.records.get_mut(last_record as usize).filter(applies) else {
             return false;
         };
-        self.recorded += record.add(pointer.bits..pointer.bits + size);
+        self.recorded += record.add(pointer.bits, size);
         self.recorded < MOST_RECORDED
     }
 
-    /// Checks and records an access. `immutable` objects are exempt from `memory(...)`.
+    /// Checks and records an access.
     pub fn admit(
         &mut self,
         access: Access,
         pointer: Lane,
-        life: u32,
-        immutable: bool,
+        object: &Object,
         size: u64,
     ) -> Result<Admitted, &'static str> {
+        // Constants are exempt from `memory(...)`.
+        let immutable = object.allows == ModRef::READ;
         let (object, tag, range) =
-            ((pointer.provenance(), life), pointer.tag(), pointer.bits..pointer.bits + size);
+            ((pointer.provenance(), object.life), pointer.tag(), pointer.bits..pointer.bits + size);
         let outlives =
             |activation: &&Activation| !(object.0.is_local() && object.0 >= activation.first_local);
         let mut allowed =
@@ -406,18 +441,18 @@ impl Claims {
                 exclusive: exclusive.collect(),
                 layers: own.into_iter().chain(inherited).collect(),
                 outer_turns: self.outer_turns,
-                ranges: SmallVec::new(),
+                strides: SmallVec::new(),
                 special,
                 stamp: self.stamp,
             };
             access.last_record.set(self.records.len() as u32);
             self.records.push(record);
-            // A record weighs as much as this many ranges.
+            // A record weighs as much as this many strides.
             self.recorded += 8;
         }
         let record = access.last_record.get() as usize;
         self.records[record].special = special;
-        self.recorded += self.records[record].add(range);
+        self.recorded += self.records[record].add(pointer.bits, size);
         Ok(Admitted { record, blind })
     }
 
@@ -450,18 +485,22 @@ impl Claims {
 }
 
 impl Record {
-    /// Returns how many ranges that added: none, where the bytes touch the last ones.
-    #[inline]
-    fn add(&mut self, range: Range<u64>) -> usize {
-        match self.ranges.last_mut() {
-            Some(last) if range.start <= last.end && last.start <= range.end => {
-                *last = last.start.min(range.start)..last.end.max(range.end);
-                0
-            }
-            _ => {
-                self.ranges.push(range);
-                1
+    /// Returns how many strides that added: none, where the access continues the last one.
+    #[inline(always)]
+    fn add(&mut self, address: u64, size: u64) -> usize {
+        if let Some(stride) = self.strides.last_mut().filter(|stride| stride.size == size) {
+            let step = address.wrapping_sub(stride.last) as i64;
+            if step == stride.step || stride.first == stride.last {
+                (stride.last, stride.step) = (address, step);
+                return 0;
             }
         }
+        self.start_stride(address, size)
+    }
+
+    #[inline(never)]
+    fn start_stride(&mut self, address: u64, size: u64) -> usize {
+        self.strides.push(Stride { first: address, last: address, step: 0, size });
+        1
     }
 }

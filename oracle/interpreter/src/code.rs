@@ -7,7 +7,7 @@ use lanehunt_semantics::{Action, Fields, Guard, Promises, Scalar, Unsupported};
 use smallvec::SmallVec;
 
 use crate::Site;
-use crate::claims::Claim;
+use crate::claims::{Claim, Declared};
 use crate::contract::Contract;
 use crate::fast::Fast;
 use crate::registers::{Register, Registers};
@@ -109,7 +109,7 @@ pub(crate) enum Task {
         element_size: u64,
         align: u64,
     },
-    Declare(Vec<MdId>),
+    Declare(Vec<MdId>, Declared),
     /// The operands are the arguments, then the callee unless it is known.
     Call(Box<CallSite>),
     /// A construct that may let a pass assume more than the run checks.

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use lanehunt_ir::{MdOperand, Module};
+use smallvec::SmallVec;
 
-use crate::claims::{Claims, Instance, Layer, Record};
+use crate::claims::{Claims, Declared, Instance, Layer, Record};
+use crate::tbaa::TypeTag;
 use crate::{Site, Stop};
 
-/// The most pairs of records to compare in one run.
+/// The most pairs of records, and ranges of bytes, to compare in one run.
 const MOST_PAIRS: usize = 1 << 22;
 
 #[derive(Clone, Debug)]
@@ -37,15 +39,15 @@ impl Conflict {
 #[derive(Clone, Debug, Default)]
 pub struct Conflicts {
     pub found: Vec<Conflict>,
-    /// The loop vectorizer's scopes were broken, but only between two entries to its loop.
-    pub across_loop_entries: bool,
+    /// A scope was broken in a way that right output of the loop vectorizer does, described.
+    pub excused: Option<&'static str>,
     /// There were too many accesses to compare them all.
     pub incomplete: bool,
 }
 
 enum Broken {
     Claim(String),
-    AcrossLoopEntries,
+    Excused(&'static str),
 }
 
 fn text(module: &Module, node: lanehunt_ir::MdId) -> Option<&str> {
@@ -97,11 +99,17 @@ fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Opt
             return Some(Broken::Claim("`llvm.loop.parallel_accesses`".into()));
         }
         for instance in excluded(x, y).chain(excluded(y, x)) {
-            if !instance.declared
+            if instance.declared == Declared::ForEachLane {
+                excused = Some(Broken::Excused(
+                    "an alias scope that is declared in a vectorized loop holds for each lane, but not between lanes",
+                ));
+            } else if instance.declared == Declared::Never
                 && a.outer_turns != b.outer_turns
                 && text(module, instance.scope.domain) == Some("LVerDomain")
             {
-                excused = Some(Broken::AcrossLoopEntries);
+                excused = Some(Broken::Excused(
+                    "the loop vectorizer's alias scopes hold for each entry to its loop, but not between entries",
+                ));
             } else {
                 let name = text(module, instance.scope.node);
                 return Some(Broken::Claim(
@@ -115,8 +123,8 @@ fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Opt
     excused
 }
 
-fn sorted(ranges: &[Range<u64>]) -> Vec<Range<u64>> {
-    let mut ranges = ranges.to_vec();
+fn sorted(record: &Record) -> Vec<Range<u64>> {
+    let mut ranges: Vec<_> = record.strides.iter().flat_map(|stride| stride.ranges()).collect();
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -128,8 +136,7 @@ fn sorted(ranges: &[Range<u64>]) -> Vec<Range<u64>> {
     ranges
 }
 
-fn shared_bytes(a: &Record, b: &Record) -> Vec<Range<u64>> {
-    let (a, b) = (sorted(&a.ranges), sorted(&b.ranges));
+fn shared_bytes(a: &[Range<u64>], b: &[Range<u64>]) -> Vec<Range<u64>> {
     let (mut i, mut j, mut shared) = (0, 0, Vec::new());
     while let Some((x, y)) = a.get(i).zip(b.get(j)) {
         shared.extend(Some(x.start.max(y.start)..x.end.min(y.end)).filter(|both| !both.is_empty()));
@@ -138,62 +145,117 @@ fn shared_bytes(a: &Record, b: &Record) -> Vec<Range<u64>> {
     shared
 }
 
-/// Sweeps the records of each object by the span of their bytes. With `first_only`, stops at the
-/// first conflict.
-pub(crate) fn find(claims: &Claims, module: &Module, first_only: bool) -> Conflicts {
-    let mut conflicts = Conflicts::default();
-    let records = &claims.records;
-    let mut written: Vec<_> =
-        records.iter().filter(|record| record.writes).map(|record| record.object).collect();
-    written.dedup();
-    written.sort_unstable();
-    let span = |record: &Record| {
-        record
-            .ranges
-            .iter()
-            .fold((u64::MAX, 0), |(low, high), range| (low.min(range.start), high.max(range.end)))
-    };
-    let relevant = records
-        .iter()
-        .enumerate()
-        .filter(|(_, record)| written.binary_search(&record.object).is_ok());
-    let mut order: Vec<_> =
-        relevant.map(|(index, record)| (record.object, span(record), index)).collect();
-    order.sort_unstable();
+/// What two records must have in common to conflict.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Ground {
+    /// Types and invariance hold for a whole run.
+    Always,
+    /// The activation of a `noalias` parameter, by its tag.
+    Parameter(u32),
+    /// An instance of a scope or an execution of a loop, by its stamp.
+    Stamp(u64),
+}
 
-    let mut budget = MOST_PAIRS;
-    for (position, &(object, (_, end), i)) in order.iter().enumerate() {
-        for &(.., j) in order[position + 1..]
-            .iter()
-            .take_while(|(other, (start, _), _)| *other == object && *start < end)
-        {
-            let (i, j) = (i.min(j), i.max(j));
-            let (a, b) = (&records[i], &records[j]);
-            let broken =
-                if a.writes || b.writes { broken_claim(claims, module, a, b) } else { None };
-            let cost = if broken.is_some() { a.ranges.len() + b.ranges.len() } else { 1 };
-            let Some(left) = budget.checked_sub(cost) else {
-                return Conflicts { incomplete: true, ..conflicts };
-            };
-            budget = left;
-            let Some(broken) = broken else { continue };
-            match (broken, shared_bytes(a, b)) {
-                (_, bytes) if bytes.is_empty() => {}
-                (Broken::AcrossLoopEntries, _) => conflicts.across_loop_entries = true,
-                (Broken::Claim(claim), bytes) => {
-                    let reader = [i, j].into_iter().find(|&index| !records[index].writes);
-                    conflicts.found.push(Conflict {
-                        claim,
-                        sites: [a.site, b.site],
-                        bytes,
-                        reader,
-                    });
-                    if first_only {
-                        return conflicts;
-                    }
+fn grounds(record: &Record, is_invariant: bool) -> impl Iterator<Item = Ground> {
+    let instances = record
+        .layers
+        .iter()
+        .flat_map(|layer| layer.scopes.iter().chain(&layer.noalias))
+        .map(|instance| instance.stamp);
+    let loops =
+        record.layers.iter().flat_map(|layer| &layer.iterations).map(|iteration| iteration.entry);
+    let always = (is_invariant || record.layers.iter().any(|layer| layer.tbaa.is_some()))
+        .then_some(Ground::Always);
+    always
+        .into_iter()
+        .chain(record.exclusive.iter().map(|&tag| Ground::Parameter(tag)))
+        .chain(instances.chain(loops).map(Ground::Stamp))
+}
+
+/// Whether any two of these records could conflict on this ground, wherever their bytes are.
+fn is_contested<'a>(
+    claims: &Claims,
+    module: &Module,
+    ground: Ground,
+    records: impl Iterator<Item = &'a Record> + Clone,
+) -> bool {
+    if !records.clone().any(|record| record.writes) {
+        return false;
+    }
+    match ground {
+        Ground::Always => {
+            let mut tags = SmallVec::<[TypeTag; 4]>::new();
+            records.flat_map(|record| &record.layers).any(|layer| {
+                let new = layer.tbaa.filter(|tag| !tags.contains(tag));
+                tags.extend(new);
+                layer.invariant
+                    || new.is_some_and(|new| tags.iter().any(|tag| !tag.may_alias(new, module)))
+            })
+        }
+        Ground::Parameter(tag) => {
+            let mut based = records.map(|record| claims.chain(record.tag).any(|own| own == tag));
+            based.next().is_some_and(|first| based.any(|other| other != first))
+        }
+        Ground::Stamp(_) => true,
+    }
+}
+
+/// With `first_only`, stops at the first conflict.
+pub(crate) fn find(claims: &Claims, module: &Module, first_only: bool) -> Conflicts {
+    let records = &claims.records;
+    let any_invariant =
+        records.iter().flat_map(|record| &record.layers).any(|layer| layer.invariant);
+    let mut entries = Vec::with_capacity(records.len());
+    for (index, record) in records.iter().enumerate() {
+        let spans = record.strides.iter().map(|stride| stride.span());
+        let span = spans
+            .fold((u64::MAX, 0), |(low, high), span| (low.min(span.start), high.max(span.end)));
+        entries.extend(
+            grounds(record, any_invariant).map(|ground| ((record.object, ground), span, index)),
+        );
+    }
+    entries.sort_unstable();
+    entries.dedup();
+
+    let (mut conflicts, mut budget) = (Conflicts::default(), MOST_PAIRS);
+    let groups = entries.chunk_by(|a, b| a.0 == b.0);
+    for group in groups.filter(|group| {
+        is_contested(claims, module, group[0].0.1, group.iter().map(|entry| &records[entry.2]))
+    }) {
+        for (position, &(_, (_, end), i)) in group.iter().enumerate() {
+            for &(.., j) in
+                group[position + 1..].iter().take_while(|(_, (start, _), _)| *start < end)
+            {
+                budget =
+                    budget.saturating_sub(conflicts.compare(claims, module, [i.min(j), i.max(j)]));
+                conflicts.incomplete = budget == 0;
+                if conflicts.incomplete || (first_only && !conflicts.found.is_empty()) {
+                    return conflicts;
                 }
             }
         }
     }
     conflicts
+}
+
+impl Conflicts {
+    /// Adds the conflict between two records, if they have one. Returns what that cost.
+    fn compare(&mut self, claims: &Claims, module: &Module, indices: [usize; 2]) -> usize {
+        let [a, b] = indices.map(|index| &claims.records[index]);
+        let Some(broken) =
+            (a.writes || b.writes).then(|| broken_claim(claims, module, a, b)).flatten()
+        else {
+            return 1;
+        };
+        let (first, second) = (sorted(a), sorted(b));
+        match (broken, shared_bytes(&first, &second)) {
+            (_, bytes) if bytes.is_empty() => {}
+            (Broken::Excused(how), _) => self.excused = Some(how),
+            (Broken::Claim(claim), bytes) => {
+                let reader = indices.into_iter().find(|&index| !claims.records[index].writes);
+                self.found.push(Conflict { claim, sites: [a.site, b.site], bytes, reader });
+            }
+        }
+        first.len() + second.len()
+    }
 }

@@ -39,7 +39,9 @@ fn lanes_with<E: From<Unsupported>>(
             return Ok(());
         }
         ConstKind::Aggregate(elements) => {
-            return elements.iter().try_for_each(|&element| lanes_with(shapes, element, out, other));
+            return elements
+                .iter()
+                .try_for_each(|&element| lanes_with(shapes, element, out, other));
         }
         ConstKind::Global(_) | ConstKind::Expr(_) => return other(id, out),
         ConstKind::Opaque(text) => {

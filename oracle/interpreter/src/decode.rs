@@ -12,7 +12,7 @@ use lanehunt_semantics::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::claims::{Claim, scope_list};
+use crate::claims::{Claim, Declared, scope_list};
 use crate::code::{Block, CallSite, Code, Edge, Exit, Operation, Task};
 use crate::constants::plain_lanes;
 use crate::contract::Contract;
@@ -239,6 +239,11 @@ impl<'m> Decoder<'m> {
                         .flat_map(|list| scope_list(self.module, list))
                         .map(|scope| scope.node)
                         .collect(),
+                    if self.loops.as_ref().is_some_and(Loops::any_vectorized) {
+                        Declared::ForEachLane
+                    } else {
+                        Declared::Here
+                    },
                 )
             }
             (Action::Call, Some(call)) => self.call(inst, call, &mut operands)?,

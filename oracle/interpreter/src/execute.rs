@@ -71,8 +71,8 @@ impl Run<'_, '_> {
                 self.machine.core.objects[pointer.provenance()].allows = ModRef::empty();
                 out.push(pointer);
             }
-            Task::Declare(scopes) => {
-                scopes.iter().for_each(|&scope| self.machine.core.claims.declare(scope))
+            Task::Declare(scopes, how) => {
+                scopes.iter().for_each(|&scope| self.machine.core.claims.declare(scope, *how))
             }
             Task::Call(site) => self.call(operation, site, operands, out)?,
             Task::Doubt(what) => self.doubt(*what),

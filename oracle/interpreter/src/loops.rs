@@ -19,7 +19,11 @@ struct Parallel {
     body: FxHashSet<BlockId>,
 }
 
-pub(crate) struct Loops(Vec<Loop>);
+pub(crate) struct Loops {
+    all: Vec<Loop>,
+    /// The vectorizer leaves only this block of a loop that would run once.
+    has_vector_body: bool,
+}
 
 /// The arguments of a property of a loop, such as `llvm.loop.isvectorized`.
 fn property<'m>(module: &'m Module, id: MdId, name: &str) -> Option<&'m [MdOperand]> {
@@ -68,12 +72,18 @@ impl Loops {
                 loops.push(Loop { header, latch, is_vectorized, parallel });
             }
         }
-        Some(Self(loops))
+        let has_vector_body =
+            function.blocks.values().any(|block| block.name.as_deref() == Some("vector.body"));
+        Some(Self { all: loops, has_vector_body })
+    }
+
+    pub fn any_vectorized(&self) -> bool {
+        self.has_vector_body || self.all.iter().any(|each| each.is_vectorized)
     }
 
     pub fn crossings(&self, from: BlockId, to: BlockId) -> Vec<Crossing> {
         let mut crossings = Vec::new();
-        for each in &self.0 {
+        for each in &self.all {
             let closes = (from, to) == (each.latch, each.header);
             crossings.extend((closes && !each.is_vectorized).then_some(Crossing::OuterTurn));
             match &each.parallel {

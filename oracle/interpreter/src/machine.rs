@@ -44,8 +44,12 @@ pub struct UndefinedBehaviour {
 }
 
 impl Stop {
-    pub(crate) fn undefined(what: impl Into<Cow<'static, str>>) -> Self {
+    pub fn undefined(what: impl Into<Cow<'static, str>>) -> Self {
         Self::Undefined(Box::new(UndefinedBehaviour { what: what.into(), site: None }))
+    }
+
+    pub fn left_uninitialized() -> Self {
+        Self::undefined("a return before all that `initializes` names is written")
     }
 
     #[cold]
@@ -116,6 +120,9 @@ pub struct Machine<'m> {
     /// Something that the last run met but does not model in full. A difference between two
     /// sides proves nothing then.
     pub doubt: Option<Cow<'static, str>>,
+    /// The function that was run returned without writing all that its `initializes` names. Only
+    /// a caller can rely on that, so the run is not undefined by itself.
+    pub left_uninitialized: bool,
     pub fuel_used: u64,
 }
 
@@ -149,6 +156,7 @@ impl<'m> Machine<'m> {
             result: Vec::new(),
             events: Vec::new(),
             doubt: None,
+            left_uninitialized: false,
             fuel_used: 0,
         }
     }

@@ -80,8 +80,8 @@ pub fn check(pair: &Pair, options: &Options) -> Judgement {
     let budgets: &[_] = if options.effort == Effort::Quick { &[QUICK] } else { &[QUICK, THOROUGH] };
     let found = layouts_differ(pair)
         .or_else(|| budgets.iter().find_map(|&budget| search.spend(budget, options)));
-    let stale = search.benches.iter().flatten().any(|bench| bench.rig.saw_stale_scopes);
-    let notes = stale.then(|| "the loop vectorizer's alias scopes hold for each entry to its loop, but not from one entry to the next".to_owned());
+    let notes =
+        search.benches.iter().flatten().find_map(|bench| bench.rig.excused).map(str::to_owned);
     Judgement {
         function: pair.source.name().to_owned(),
         verdict: found.unwrap_or_else(|| search.verdict()),

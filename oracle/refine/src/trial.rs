@@ -14,8 +14,8 @@ pub struct Rig<'m> {
     addresses: Vec<u64>,
     /// Roughly the time that its trials have taken, in units of fuel.
     pub work: u64,
-    /// Whether the loop vectorizer's scopes were seen to fail between two entries to its loop.
-    pub saw_stale_scopes: bool,
+    /// How the target broke an alias scope without being at fault.
+    pub excused: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl<'m> Rig<'m> {
     pub fn new(pair: Pair<'m>, vscale: u32) -> Self {
         let [source, target] = [pair.source, pair.target]
             .map(|subject| Machine::new(Shapes { module: subject.module, vscale }));
-        Self { pair, source, target, addresses: Vec::new(), work: 0, saw_stale_scopes: false }
+        Self { pair, source, target, addresses: Vec::new(), work: 0, excused: None }
     }
 
     pub fn trial(&mut self, input: &mut Input, supplier: &mut dyn Supplier, terms: Terms) -> Trial {
@@ -115,7 +115,7 @@ impl<'m> Rig<'m> {
         }
         match conflicts.found.first() {
             Some(conflict) => Err(conflict.as_stop()),
-            None => Ok(returned),
+            None => conflicts.excused.map_or(Ok(returned), |how| Err(Stop::undefined(how))),
         }
     }
 
@@ -137,6 +137,9 @@ impl<'m> Rig<'m> {
         };
         let outcome = self.target.run(self.pair.target.id, input, supplier, settings);
         self.work += RUN_COST + self.target.fuel_used;
+        if outcome.is_ok() && self.target.left_uninitialized && !self.source.left_uninitialized {
+            return Err(Stop::left_uninitialized());
+        }
         finish(outcome)
     }
 
@@ -188,7 +191,7 @@ impl<'m> Rig<'m> {
         let mut blamed = None;
         if !matches!(comparison, Comparison::Differs(_)) && actual.is_ok() {
             let conflicts = self.target.conflicts(false);
-            self.saw_stale_scopes |= conflicts.across_loop_entries;
+            self.excused = self.excused.or(conflicts.excused);
             if let Some(conflict) =
                 conflicts.found.iter().find(|conflict| conflict.is_between_writes())
             {

@@ -36,10 +36,7 @@ impl Promises {
             for attr in attrs.iter() {
                 match attr {
                     Attr::Flag(name) => promises.add(name, 0),
-                    // With `byval` the alignment is also that of the copy, which is no promise of the caller's.
-                    Attr::Int(name, value) if attrs.ty("byval").is_none() => {
-                        promises.add(name, *value)
-                    }
+                    Attr::Int(name, value) => promises.add(name, *value),
                     Attr::Range { low, high, .. } => {
                         promises.lanes.push(Promise::Within(vec![(*low, *high)]))
                     }

@@ -2,9 +2,10 @@
 
 use lanehunt_ir::{Flags, ModRef};
 use lanehunt_semantics::gep::Walk;
-use lanehunt_semantics::{Action, Field, Gep, Transfer, Word64};
+use lanehunt_semantics::{Action, Field, Gep, Scalar, Transfer, Word64};
 
 use super::{Fast, Kernel, UNUSUAL};
+use crate::claims::MOST_RECORDED;
 use crate::code::{Operation, Task};
 use crate::machine::Core;
 use crate::objects::Objects;
@@ -16,19 +17,34 @@ pub(super) fn choose_gep(fast: &mut Fast, operation: &Operation, gep: &Gep) -> O
         return None;
     }
     fast.flags = gep.flags;
-    Some(match gep.steps[..] {
-        [step] if fast.lanes == 1 && operation.operands.len() == 2 && step.width == 64 => {
-            fast.amount = step.scale;
+    let ([step], 1) = (&gep.steps[..], fast.lanes) else { return Some(any_gep) };
+    macro_rules! by_flags {
+        ($kernel:ident) => {
             match gep.flags - Flags::NUSW {
                 Flags::INBOUNDS => {
-                    |core, operation| indexed(core, &operation.fast, Flags::INBOUNDS)
+                    |core, operation| $kernel(core, &operation.fast, Flags::INBOUNDS)
                 }
-                _ => |core, operation| indexed(core, &operation.fast, operation.fast.flags),
+                INBOUNDS_NUW => |core, operation| $kernel(core, &operation.fast, INBOUNDS_NUW),
+                _ => |core, operation| $kernel(core, &operation.fast, operation.fast.flags),
             }
+        };
+    }
+    let offset =
+        |index: u64| Scalar::Int(step.width as u8).signed(index.into()) * i128::from(step.scale);
+    Some(match step.constant.map(offset) {
+        Some(offset @ 0..0x8000_0000) => {
+            fast.amount = offset as u64;
+            by_flags!(offset_by_constant)
+        }
+        None if step.width == 64 => {
+            fast.amount = step.scale;
+            by_flags!(offset_by_index)
         }
         _ => any_gep,
     })
 }
+
+const INBOUNDS_NUW: Flags = Flags::INBOUNDS.union(Flags::NUW);
 
 /// Whether a `getelementptr` that passed these addresses certainly keeps its flags.
 #[inline(always)]
@@ -40,18 +56,26 @@ fn stays_inside(objects: &Objects, flags: Flags, base: Lane, address: u64) -> bo
 }
 
 #[inline(always)]
-fn indexed(core: &mut Core, fast: &Fast, flags: Flags) -> bool {
-    let (base, index, d) = (
-        core.registers.lane(fast.from[0], 0),
-        core.registers.lane(fast.from[1], 0),
-        &mut Word64::default(),
-    );
+fn offset_by_constant(core: &mut Core, fast: &Fast, flags: Flags) -> bool {
+    offset(core, fast, flags, fast.amount & 0x7fff_ffff, 1)
+}
+
+#[inline(always)]
+fn offset_by_index(core: &mut Core, fast: &Fast, flags: Flags) -> bool {
+    let index = core.registers.lane(fast.from[1], 0);
+    index.state.is_empty() && offset(core, fast, flags, index.bits, fast.amount)
+}
+
+#[inline(always)]
+fn offset(core: &mut Core, fast: &Fast, flags: Flags, index: u64, scale: u64) -> bool {
+    let (base, d) = (core.registers.lane(fast.from[0], 0), &mut Word64::default());
     let mut walk = Walk::new(d, flags, 64, base.bits);
-    walk.step(d, index.bits, 64, fast.amount);
+    walk.step(d, index, 64, scale);
+    if !base.state.is_empty() || walk.address.poison {
+        return false;
+    }
     core.registers.0[fast.to as usize].set_scalar(Lane { bits: walk.address.bits, ..base });
-    (base.state | index.state).is_empty()
-        && !walk.address.poison
-        && stays_inside(&core.objects, flags, base, walk.address.bits)
+    stays_inside(&core.objects, flags, base, walk.address.bits)
 }
 
 fn any_gep(core: &mut Core, operation: &Operation) -> bool {
@@ -117,16 +141,31 @@ fn address(core: &mut Core, operation: &Operation, size: usize, needs: ModRef) -
         && object.is_aligned(pointer.bits, operation.fast.amount)
         && object.allows.contains(needs);
     let is_watched = core.claims.watching || operation.claim.is_some();
+    let (life, size) = (object.life, size as u64);
     let is_ready = is_allowed
         && (!is_watched
             || core.claims.extend(
                 operation.last_record.get(),
                 operation.site,
                 pointer,
-                object.life,
-                size as u64,
-            ));
+                life,
+                size,
+            )
+            || admit(core, operation, size, needs));
     is_ready.then_some(pointer.bits)
+}
+
+/// Starts a record. Admitting the same access again, in the general form, changes nothing.
+#[inline(never)]
+fn admit(core: &mut Core, operation: &Operation, size: u64, needs: ModRef) -> bool {
+    let pointer = core.registers.lane(operation.fast.from[0], 0);
+    let admitted = core.claims.admit(
+        operation.access(needs == ModRef::WRITE),
+        pointer,
+        &core.objects[pointer.provenance()],
+        size,
+    );
+    admitted.is_ok_and(|admitted| !admitted.blind) && core.claims.recorded < MOST_RECORDED
 }
 
 fn load_scalar<const SIZE: usize>(core: &mut Core, operation: &Operation) -> bool {
