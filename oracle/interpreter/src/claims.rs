@@ -88,14 +88,14 @@ pub(crate) enum Declared {
 }
 
 /// One iteration of one execution of a parallel loop.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Iteration {
     pub entry: u64,
     pub stamp: u64,
 }
 
 /// The claims of an access itself, or of a call that it is made in.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Layer {
     /// The stamp of the call, or zero.
     pub call: u64,
@@ -172,6 +172,13 @@ struct Activation {
     /// By access group, for the parallel loops that are running.
     iterations: Vec<(MdId, MdId, Iteration)>,
     was_watching: bool,
+}
+
+impl Activation {
+    /// Whether an object is other than one of the activation's own allocas.
+    fn is_outlived_by(&self, object: Provenance) -> bool {
+        !(object.is_local() && object >= self.first_local)
+    }
 }
 
 #[derive(Default)]
@@ -394,8 +401,7 @@ impl Claims {
         let immutable = object.allows == ModRef::READ;
         let (object, tag, range) =
             ((pointer.provenance(), object.life), pointer.tag(), pointer.bits..pointer.bits + size);
-        let outlives =
-            |activation: &&Activation| !(object.0.is_local() && object.0 >= activation.first_local);
+        let outlives = |activation: &&Activation| activation.is_outlived_by(object.0);
         let mut allowed =
             self.live_tags(tag).fold(ModRef::all(), |allowed, tag| allowed & tag.terms.allows);
         for activation in self.activations.iter().filter(outlives).filter(|_| !immutable) {
@@ -410,50 +416,68 @@ impl Claims {
         let blind = !access.writes && !allowed.contains(ModRef::READ);
         let special = self.initialize(tag, &range, access.writes)? || blind;
 
-        let index = access.last_record.get() as usize;
-        let applies = |record: &Record| {
-            (record.stamp, record.site, record.object, record.tag, record.writes)
-                == (self.stamp, access.site, object, tag, access.writes)
-                && record.layers.first().and_then(|layer| layer.tbaa)
-                    == access.claim.and_then(|claim| claim.tbaa)
-        };
-        if !self.records.get(index).is_some_and(applies) {
-            let own = access.claim.map(|claim| self.layer(claim));
-            let inherited = self
-                .activations
-                .iter()
-                .filter(outlives)
-                .filter_map(|activation| activation.inherited.clone());
-            let exclusive = self.activations.iter().flat_map(|activation| {
-                let own = self.tags[activation.first_tag..]
-                    .iter()
-                    .take_while(|tag| tag.activation == activation.stamp);
-                (activation.first_tag as u32 + 1..)
-                    .zip(own)
-                    .filter(|(_, tag)| tag.terms.noalias)
-                    .map(|(id, _)| id)
-            });
-            let record = Record {
-                site: access.site,
-                object,
-                writes: access.writes,
-                tag,
-                exclusive: exclusive.collect(),
-                layers: own.into_iter().chain(inherited).collect(),
-                outer_turns: self.outer_turns,
-                strides: SmallVec::new(),
-                special,
-                stamp: self.stamp,
-            };
-            access.last_record.set(self.records.len() as u32);
-            self.records.push(record);
-            // A record weighs as much as this many strides.
-            self.recorded += 8;
-        }
-        let record = access.last_record.get() as usize;
-        self.records[record].special = special;
+        let record = self.record_for(access, object, tag);
         self.recorded += self.records[record].add(pointer.bits, size);
+        self.records[record].special = special;
         Ok(Admitted { record, blind })
+    }
+
+    /// The record that an access belongs in: the instruction's last, if its claims are the same.
+    fn record_for(&mut self, access: Access, object: (Provenance, u32), tag: u32) -> usize {
+        let (index, stamp) = (access.last_record.get() as usize, self.stamp);
+        let is_same = |record: &&Record| {
+            (record.site, record.object, record.writes) == (access.site, object, access.writes)
+        };
+        let last = self.records.get(index).filter(is_same);
+        if last.is_some_and(|last| (last.stamp, last.tag) == (stamp, tag)) {
+            return index;
+        }
+        let own = access.claim.map(|claim| self.layer(claim));
+        let inherited =
+            self.activations.iter().filter(|activation| activation.is_outlived_by(object.0));
+        let layers: SmallVec<[Layer; 1]> = own
+            .into_iter()
+            .chain(inherited.filter_map(|activation| activation.inherited.clone()))
+            .collect();
+        let exclusive = self.activations.iter().flat_map(|activation| {
+            let own = self.tags[activation.first_tag..]
+                .iter()
+                .take_while(|tag| tag.activation == activation.stamp);
+            (activation.first_tag as u32 + 1..)
+                .zip(own)
+                .filter(|(_, tag)| tag.terms.noalias)
+                .map(|(id, _)| id)
+        });
+        let exclusive: SmallVec<[u32; 4]> = exclusive.collect();
+        let has_scopes =
+            layers.iter().any(|layer| !layer.scopes.is_empty() || !layer.noalias.is_empty());
+        let is_alike = |last: &Record| {
+            (&last.layers, &last.exclusive) == (&layers, &exclusive)
+                && (exclusive.is_empty() || last.tag == tag)
+                && (!has_scopes || last.outer_turns == self.outer_turns)
+        };
+        if last.is_some_and(is_alike) {
+            (self.records[index].stamp, self.records[index].tag) = (stamp, tag);
+            return index;
+        }
+        let Access { site, writes, .. } = access;
+        let (outer_turns, strides) = (self.outer_turns, SmallVec::new());
+        self.records.push(Record {
+            site,
+            object,
+            writes,
+            tag,
+            exclusive,
+            layers,
+            outer_turns,
+            strides,
+            special: false,
+            stamp,
+        });
+        // A record weighs as much as this many strides.
+        self.recorded += 8;
+        access.last_record.set(self.records.len() as u32 - 1);
+        self.records.len() - 1
     }
 
     /// Holds an access to `initializes`. Returns whether any bytes are still to be written.

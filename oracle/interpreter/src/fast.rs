@@ -77,7 +77,7 @@ impl Fast {
                     lanewise::choose_reduction(&mut fast, operation, rule)
                 }
                 Action::Pure(pure) => movement::choose(&mut fast, operation, pure),
-                Action::Gep(gep) => memory::choose_gep(&mut fast, operation, gep),
+                Action::Gep(gep) => memory::choose_gep(&mut fast, gep),
                 Action::Load(transfer) | Action::Store(transfer)
                     if !module.layout.is_big_endian() =>
                 {

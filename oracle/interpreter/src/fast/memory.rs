@@ -12,7 +12,7 @@ use crate::objects::Objects;
 use crate::registers::CHUNK;
 use crate::{Lane, State};
 
-pub(super) fn choose_gep(fast: &mut Fast, operation: &Operation, gep: &Gep) -> Option<Kernel> {
+pub(super) fn choose_gep(fast: &mut Fast, gep: &Gep) -> Option<Kernel> {
     if gep.width != 64 || gep.steps.iter().any(|step| step.width > 64) {
         return None;
     }
