@@ -1,6 +1,6 @@
-//! Measures how often the SLP vectorizer changes generated programs, by flags and by feature.
+//! Measures how often a pass changes the programs made for it, by flags and by feature.
 //!
-//! Usage: `cargo run --release -p lanehunt-generate --example rates -- RELEASE PROGRAMS`
+//! Usage: `cargo run --release -p lanehunt-generate --example rates -- TARGET RELEASE PROGRAMS`
 
 #[path = "../tests/opt/mod.rs"]
 mod opt;
@@ -22,9 +22,10 @@ struct Tally {
 }
 
 fn main() {
-    let numbers: Result<Vec<u32>, _> = std::env::args().skip(1).map(|word| word.parse()).collect();
-    let Ok(&[release, count @ 1..=u32::MAX]) = numbers.as_deref() else {
-        eprintln!("usage: rates RELEASE PROGRAMS");
+    let target = std::env::args().nth(1).and_then(|word| word.parse::<Target>().ok());
+    let numbers: Result<Vec<u32>, _> = std::env::args().skip(2).map(|word| word.parse()).collect();
+    let (Some(target), Ok(&[release, count @ 1..=u32::MAX])) = (target, numbers.as_deref()) else {
+        eprintln!("usage: rates TARGET RELEASE PROGRAMS");
         std::process::exit(2);
     };
     let llvm = LlvmVersion(release);
@@ -33,10 +34,10 @@ fn main() {
     for first in (0..count.into()).step_by(PROGRAMS_AT_ONCE as usize) {
         let indices = first..u64::from(count).min(first + PROGRAMS_AT_ONCE);
         let start = Instant::now();
-        let programs: Vec<_> =
-            indices.map(|index| from_seed(Target::Slp, llvm, 1, index)).collect();
+        let programs: Vec<_> = indices.map(|index| from_seed(target, llvm, 1, index)).collect();
         generating += start.elapsed();
-        for (program, changed) in programs.iter().zip(opt::changes(&programs, llvm)) {
+        for (program, output) in programs.iter().zip(opt::outputs(&programs, llvm)) {
+            let changed = output.map(|output| opt::changed(target, &output));
             let functions = program.module.definitions();
             let instructions: usize = functions.map(|(_, function)| function.body().count()).sum();
             let flags = program.flags.join(" ");

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use lanehunt_ir::{
     Access, Attr, Attrs, BinOp, Block, BlockId, Call, CastOp, ConstId, ConstKind, Flags, Function,
-    FunctionType, Global, GlobalId, GlobalKind, Inst, IntPredicate, Module, Op, Param, Type,
-    TypeId, Value, Variable,
+    FunctionType, Global, GlobalId, GlobalKind, Inst, InstId, IntPredicate, MdBody, MdId, MdNode,
+    MdOperand, Module, Op, Param, Type, TypeId, Value, Variable,
 };
 
 use crate::ty::{Scalar, Ty};
@@ -40,7 +40,7 @@ impl Builder {
     }
 
     pub fn type_of(&self, value: Value) -> TypeId {
-        self.module.type_of(&self.function, value).expect("no metadata is generated")
+        self.module.type_of(&self.function, value).expect("only calls take metadata")
     }
 
     pub fn param(&mut self, prefix: &str, ty: TypeId) -> Value {
@@ -48,6 +48,19 @@ impl Builder {
         self.function.params.push(Param { ty, name: Some(format!("{prefix}{index}").into()) });
         self.function.attrs.params.push(Attrs::default());
         Value::Param(index)
+    }
+
+    pub fn pointer_param(&mut self) -> Value {
+        let ptr = self.module.types.ptr();
+        self.param("p", ptr)
+    }
+
+    /// A parameter that is never poison, so it may decide a branch or an address.
+    pub fn defined_param(&mut self, prefix: &str, ty: Ty) -> Value {
+        let ty = self.ty(ty);
+        let param = self.param(prefix, ty);
+        self.promise(param, Attr::Flag("noundef".into()));
+        param
     }
 
     /// Adds an attribute to `value`, if it is a parameter.
@@ -60,7 +73,11 @@ impl Builder {
 
     /// The address of a new external variable, whose contents are an input.
     pub fn variable(&mut self, ty: TypeId, align: u64) -> Value {
-        let kind = GlobalKind::Variable(Variable { ty, constant: false, initializer: None });
+        self.global(Variable { ty, constant: false, initializer: None }, align)
+    }
+
+    pub fn global(&mut self, variable: Variable, align: u64) -> Value {
+        let kind = GlobalKind::Variable(variable);
         let mut global = Global::new(format!("g{}", self.module.globals.len()), kind);
         global.align = Some(align);
         let id = self.module.add_global(global);
@@ -191,6 +208,12 @@ impl Builder {
         self.emit(Op::Cast(op), to, flags & allowed, &[value])
     }
 
+    /// `value`, extended if it is an integer that does not fill whole bytes.
+    pub fn fill_bytes(&mut self, value: Value) -> Value {
+        let Type::Int(bits) = self.module.types[self.type_of(value)] else { return value };
+        self.convert(value, Ty::int(bits), Ty::int(bits).in_memory(), false, Flags::empty())
+    }
+
     /// Calls `llvm.NAME`, overloaded on these types, of which the first is the result's.
     pub fn intrinsic(
         &mut self,
@@ -202,8 +225,17 @@ impl Builder {
         let name =
             overloads.iter().fold(format!("llvm.{name}"), |name, ty| name + "." + &ty.mangled());
         let ret = self.ty(overloads[0]);
-        let params: Vec<_> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        let callee = self.module.find(&name).unwrap_or_else(|| {
+        self.call(&name, ret, flags, arguments)
+    }
+
+    /// Calls the function `name`, and declares it if it is new.
+    pub fn call(&mut self, name: &str, ret: TypeId, flags: Flags, arguments: &[Value]) -> Value {
+        let type_of = |&argument| match argument {
+            Value::Metadata(_) => self.module.types.intern(Type::Metadata),
+            _ => self.type_of(argument),
+        };
+        let params: Vec<_> = arguments.iter().map(type_of).collect();
+        let callee = self.module.find(name).unwrap_or_else(|| {
             let params = params.iter().map(|&ty| Param { ty, name: None }).collect();
             let declaration = GlobalKind::Function(Box::new(Function::new(ret, params)));
             self.module.add_global(Global::new(name, declaration))
@@ -215,7 +247,13 @@ impl Builder {
     }
 
     pub fn gep(&mut self, source: TypeId, flags: Flags, operands: &[Value]) -> Value {
-        self.push(Op::Gep { source }, self.type_of(operands[0]), flags, operands)
+        let mut ty = self.type_of(operands[0]);
+        for &index in &operands[1..] {
+            if let Type::Vector { lanes, .. } = self.module.types[self.type_of(index)] {
+                ty = self.module.types.vector(self.module.types.scalar(ty), lanes);
+            }
+        }
+        self.push(Op::Gep { source }, ty, flags, operands)
     }
 
     pub fn load(&mut self, ty: Ty, place: Place) -> Value {
@@ -224,6 +262,51 @@ impl Builder {
 
     pub fn store(&mut self, value: Value, place: Place) {
         self.effect(Op::Store(place.access()), &[value, place.pointer]);
+    }
+
+    /// The instruction that was added last.
+    pub fn last(&self) -> InstId {
+        *self.function.blocks[self.block].insts.last().expect("the block has an instruction")
+    }
+
+    pub fn node(&mut self, operands: impl IntoIterator<Item = MdOperand>) -> MdId {
+        let body = MdBody::Tuple(operands.into_iter().collect());
+        self.module.metadata.push(MdNode { distinct: false, body })
+    }
+
+    /// A distinct node that starts with itself, as those of loops and alias scopes do.
+    pub fn identity_node(&mut self, rest: impl IntoIterator<Item = MdOperand>) -> MdId {
+        let itself = MdOperand::Node(self.module.metadata.next_key());
+        let node = self.node([itself].into_iter().chain(rest));
+        self.module.metadata[node].distinct = true;
+        node
+    }
+
+    pub fn attach(&mut self, inst: InstId, kind: &str, node: MdId) {
+        self.function.insts[inst].metadata.0.push((kind.into(), node));
+    }
+
+    pub fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
+        let ty = match self.module.types[self.type_of(left)] {
+            Type::Vector { lanes, .. } => Ty::BOOL.times(lanes as usize),
+            _ => Ty::BOOL,
+        };
+        self.emit(Op::ICmp(predicate), ty, Flags::empty(), &[left, right])
+    }
+
+    pub fn zero(&mut self, ty: TypeId) -> Value {
+        let kind = match self.module.types[ty] {
+            Type::Int(_) => ConstKind::Int(0),
+            Type::Float(_) => ConstKind::Float(0),
+            _ => ConstKind::Zero,
+        };
+        Value::Const(self.module.constants.intern(ty, kind))
+    }
+
+    /// A phi of the type that its values have.
+    pub fn join(&mut self, incoming: impl IntoIterator<Item = (BlockId, Value)>) -> Value {
+        let (blocks, values): (_, Vec<_>) = incoming.into_iter().unzip();
+        self.push(Op::Phi(blocks), self.type_of(values[0]), Flags::empty(), &values)
     }
 
     pub fn phi(&mut self, ty: Ty, incoming: impl IntoIterator<Item = (BlockId, Value)>) -> Value {

@@ -96,6 +96,14 @@ pub fn identity(op: BinOp, ty: Ty) -> u128 {
     }
 }
 
+/// A whole number from 1 to 255, in any type that can hold it.
+pub fn whole(ty: Ty, number: usize) -> u128 {
+    match ty.scalar {
+        Scalar::Int(_) => number as u128,
+        Scalar::Float(kind) => Format::of(kind).whole(number as u128),
+    }
+}
+
 /// The fields of an IEEE float.
 #[derive(Clone, Copy)]
 struct Format {

@@ -64,6 +64,15 @@ impl<'a, 'data> Dice<'a, 'data> {
         self.enabled.insert(feature);
     }
 
+    /// Enables each feature in its percentage of programs.
+    pub fn enable_some(&mut self, shares: impl IntoIterator<Item = (Feature, usize)>) {
+        for (feature, percent) in shares {
+            if self.chance(percent) {
+                self.enable(feature);
+            }
+        }
+    }
+
     pub fn allows(&self, feature: Feature) -> bool {
         self.enabled.contains(feature)
     }

@@ -8,8 +8,11 @@ mod builder;
 mod constants;
 mod dice;
 mod features;
+mod gep;
+mod lv;
 mod machine;
 mod operations;
+mod records;
 mod schedule;
 mod slp;
 mod ty;
@@ -29,14 +32,18 @@ const SEEDED_BYTES: usize = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Target {
     Slp,
+    Lv,
+    Gep,
 }
 
 impl Target {
-    pub const ALL: [Self; 1] = [Self::Slp];
+    pub const ALL: [Self; 3] = [Self::Slp, Self::Lv, Self::Gep];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Slp => "slp",
+            Self::Lv => "lv",
+            Self::Gep => "gep",
         }
     }
 
@@ -44,6 +51,8 @@ impl Target {
     pub fn features(self) -> Vec<&'static str> {
         match self {
             Self::Slp => slp::SHARES.iter().map(|(feature, _)| feature.into()).collect(),
+            Self::Lv => lv::SHARES.iter().map(|(feature, _)| feature.into()).collect(),
+            Self::Gep => gep::SHARES.iter().map(|(feature, _)| feature.into()).collect(),
         }
     }
 }
@@ -79,7 +88,11 @@ pub struct Program {
 impl Program {
     /// The module under a RUN line with its flags.
     pub fn text(&self, llvm: LlvmVersion) -> String {
-        format!("; RUN: opt {} -S %s\n{}", self.flags.join(" "), print_module(&self.module, llvm))
+        // To a shell, the brackets around a pass's parameters are redirections.
+        let quote =
+            |flag: &String| if flag.contains('<') { format!("'{flag}'") } else { flag.clone() };
+        let flags: Vec<_> = self.flags.iter().map(quote).collect();
+        format!("; RUN: opt {} -S %s\n{}", flags.join(" "), print_module(&self.module, llvm))
     }
 }
 
@@ -88,6 +101,8 @@ impl Program {
 pub fn generate(target: Target, llvm: LlvmVersion, u: &mut Unstructured) -> Program {
     match target {
         Target::Slp => slp::generate(llvm, u),
+        Target::Lv => lv::generate(llvm, u),
+        Target::Gep => gep::generate(llvm, u),
     }
 }
 

@@ -14,6 +14,10 @@ pub enum Machine {
     Sve,
     RiscV,
     RiscVUnaligned,
+    NeonDot,
+    ScalableSve,
+    ScalableSve2,
+    ScalableRiscV,
 }
 
 impl Machine {
@@ -36,6 +40,14 @@ impl Machine {
         ])
     }
 
+    pub fn is_scalable(self) -> bool {
+        matches!(self, Self::Sve | Self::ScalableSve | Self::ScalableSve2 | Self::ScalableRiscV)
+    }
+
+    pub fn is_x86(self) -> bool {
+        matches!(self, Self::X86V1 | Self::X86V3 | Self::X86Avx512)
+    }
+
     /// An empty module with the triple, and the data layout that `llvm` gives it.
     pub fn module(self, llvm: LlvmVersion) -> Module {
         const MIXED_POINTERS: &str = "-p270:32:32-p271:32:32-p272:64:64";
@@ -45,12 +57,12 @@ impl Machine {
                 let i128 = since(18, "-i128:128");
                 ("x86_64", format!("e-m:e{MIXED_POINTERS}-i64:64{i128}-f80:128-n8:16:32:64-S128"))
             }
-            Self::Neon | Self::Sve => {
+            Self::Neon | Self::NeonDot | Self::Sve | Self::ScalableSve | Self::ScalableSve2 => {
                 let (pointers, functions) = (since(20, MIXED_POINTERS), since(19, "-Fn32"));
                 let rest = "-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128";
                 ("aarch64", format!("e-m:e{pointers}{rest}{functions}"))
             }
-            Self::RiscV | Self::RiscVUnaligned => {
+            Self::RiscV | Self::RiscVUnaligned | Self::ScalableRiscV => {
                 ("riscv64", format!("e-m:e-p:64:64-i64:64-i128:128-n{}64-S128", since(16, "32:")))
             }
         };
@@ -76,6 +88,19 @@ impl Machine {
             Self::Sve => Attrs::from_iter([
                 Attr::VScaleRange { min: 2, max: 2 },
                 features("+neon,+fullfp16,+sve"),
+            ]),
+            Self::NeonDot => Attrs::from_iter([features("+neon,+dotprod,+i8mm,+fullfp16")]),
+            Self::ScalableSve => Attrs::from_iter([
+                Attr::VScaleRange { min: 1, max: 16 },
+                features("+neon,+fullfp16,+sve"),
+            ]),
+            Self::ScalableSve2 => Attrs::from_iter([
+                Attr::VScaleRange { min: 1, max: 16 },
+                features("+neon,+dotprod,+i8mm,+fullfp16,+sve,+sve2"),
+            ]),
+            Self::ScalableRiscV => Attrs::from_iter([
+                Attr::VScaleRange { min: 2, max: 1024 },
+                features("+64bit,+m,+f,+d,+v"),
             ]),
             Self::RiscVUnaligned if llvm.0 >= 19 => {
                 Attrs::from_iter([features("+64bit,+m,+v,+zvfh,+unaligned-vector-mem")])

@@ -250,6 +250,19 @@ impl Dice<'_, '_> {
         }
     }
 
+    /// Flags for a `getelementptr`. `nuw` makes poison of an offset that is not `forward`.
+    pub fn gep_flags(&mut self, forward: bool) -> Flags {
+        let nuw = if forward { Flags::NUW } else { Flags::empty() };
+        self.weighted([
+            (8, Flags::INBOUNDS),
+            (4, Flags::INBOUNDS | nuw),
+            (5, Flags::empty()),
+            (1, Flags::NUSW),
+            (1, Flags::NUSW | nuw),
+            (1, nuw),
+        ])
+    }
+
     /// Flags for a cast, which gets them less often: most truncations do lose bits.
     pub fn cast_flags(&mut self, ty: Ty) -> Flags {
         if self.chance(30) { self.flags(ty) } else { Flags::empty() }

@@ -4,7 +4,7 @@
 //! as the first, and one whose dependences the vectorizer must respect.
 
 use cranelift_entity::EntitySet;
-use lanehunt_ir::{Function, InstId, Op, Value};
+use lanehunt_ir::{Function, InstId, Op, TypeId, Value};
 
 use crate::dice::Dice;
 
@@ -25,8 +25,10 @@ pub fn schedule(function: &mut Function, order: Order, dice: &mut Dice) {
     for block in function.order.clone() {
         let mut wishes = std::mem::take(&mut function.blocks[block].insts);
         wishes.retain(|&inst| live.contains(inst));
-        let terminator = wishes.pop();
         let op = |inst: InstId| &function.insts[inst].op;
+        // A generator may add to a block that it has already ended.
+        wishes.sort_by_key(|&inst| (!matches!(op(inst), Op::Phi(_)), op(inst).is_terminator()));
+        let terminator = wishes.pop();
         let phis = wishes.iter().take_while(|&&inst| matches!(op(inst), Op::Phi(_))).count();
         let mut placed: Vec<_> = wishes.drain(..phis).collect();
         match order {
@@ -73,13 +75,8 @@ fn place(
 
 fn live_instructions(function: &Function) -> EntitySet<InstId> {
     let mut live = EntitySet::with_capacity(function.insts.len());
-    let mut work: Vec<_> = function
-        .body()
-        .filter(|(_, inst)| {
-            matches!(inst.op, Op::Store(_) | Op::Ret) || !inst.op.successors().is_empty()
-        })
-        .map(|(id, _)| id)
-        .collect();
+    let effects = function.body().filter(|(_, inst)| inst.ty == TypeId::VOID);
+    let mut work: Vec<_> = effects.map(|(id, _)| id).collect();
     while let Some(inst) = work.pop() {
         if live.insert(inst) {
             work.extend(operands(function, inst));

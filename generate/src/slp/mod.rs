@@ -112,11 +112,8 @@ struct Generator<'a, 'data> {
 pub fn generate(llvm: LlvmVersion, bytes: &mut Unstructured) -> Program {
     let mut dice = Dice::new(bytes);
     let options = Options::draw(&mut dice, llvm);
-    for &(feature, shares) in SHARES {
-        if dice.chance(shares[usize::from(options.is_forced())]) {
-            dice.enable(feature);
-        }
-    }
+    let column = usize::from(options.is_forced());
+    dice.enable_some(SHARES.iter().map(|&(feature, shares)| (feature, shares[column])));
     if options.takes_vector_lanes() {
         dice.enable(VectorLanes);
     }

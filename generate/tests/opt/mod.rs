@@ -1,87 +1,57 @@
-//! Runs generated programs through an `opt` binary, many to a module.
+//! Runs generated programs through an installed `opt`.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
-use std::process::Command;
+use std::collections::BTreeMap;
 
-use lanehunt_generate::Program;
+use lanehunt_generate::{Program, Target};
 use lanehunt_ir::{LlvmVersion, print_module};
+use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
 
-/// What the pass did to each program: `Some(changed)`, or `None` where it crashed or hung.
+/// A program as LLVM prints it before its pass and after.
+#[derive(Clone)]
+pub struct Output {
+    before: String,
+    pub after: String,
+}
+
+/// What the pass made of each program, or `None` where it crashed or hung.
 ///
-/// Panics if LLVM's parser or verifier rejects a program.
-pub fn changes(programs: &[Program], llvm: LlvmVersion) -> Vec<Option<bool>> {
+/// Panics if LLVM rejects a program or its flags.
+pub fn outputs(programs: &[Program], llvm: LlvmVersion) -> Vec<Option<Output>> {
+    let found = Llvm::find(Some(llvm.0.to_string().as_ref())).unwrap();
+    let mut runner = Runner::new(&found, Limits::default());
     let mut batches: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, program) in programs.iter().enumerate() {
-        batches.entry((&program.flags, &program.module.triple)).or_default().push(index);
+        batches.entry(&program.flags).or_default().push(index);
     }
-    let mut changes = vec![None; programs.len()];
-    for indices in batches.values() {
-        let batch: Vec<_> = indices.iter().map(|&index| &programs[index]).collect();
-        for (&index, changed) in indices.iter().zip(batch_changes(&batch, llvm)) {
-            changes[index] = changed;
+    let mut outputs = vec![None; programs.len()];
+    for (flags, indices) in batches {
+        let print = |&index: &usize| print_module(&programs[index].module, llvm);
+        let texts: Vec<_> = indices.iter().map(print).collect();
+        let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+        let before = runner.run_all(&Flags::default(), &texts).unwrap();
+        let after = runner.run_all(&Flags::parse(flags).unwrap(), &texts).unwrap();
+        for (at, outcomes) in before.into_iter().zip(after).enumerate() {
+            outputs[indices[at]] = match outcomes {
+                (Some(Outcome::Output(before)), Some(Outcome::Output(after))) => {
+                    Some(Output { before, after })
+                }
+                (Some(Outcome::Output(_)), Some(Outcome::Crash(_))) => None,
+                other => panic!("LLVM {} rejects\n{}\n{other:?}", llvm.0, texts[at]),
+            };
         }
     }
-    changes
+    outputs
 }
 
-fn batch_changes(batch: &[&Program], llvm: LlvmVersion) -> Vec<Option<bool>> {
-    let module = join(batch, llvm);
-    let before = opt(llvm, &["-passes=verify".into()], &module, 120)
-        .unwrap_or_else(|error| panic!("opt-{} rejects a program: {error}", llvm.0));
-    match opt(llvm, &batch[0].flags, &module, 2 + batch.len() / 200) {
-        Ok(after) => bodies(&before).zip(bodies(&after)).map(|(a, b)| Some(a != b)).collect(),
-        Err(_) if batch.len() == 1 => vec![None],
-        Err(_) => batch
-            .chunks(batch.len().div_ceil(2))
-            .flat_map(|half| batch_changes(half, llvm))
-            .collect(),
+/// Whether the pass did its job. A loop that was only interleaved or tidied does not count.
+pub fn changed(target: Target, output: &Output) -> bool {
+    if target == Target::Lv {
+        // No generated loop has a vector, and `<{` starts a packed struct.
+        return body(&output.after).split('<').skip(1).any(|ty| !ty.starts_with('{'));
     }
+    body(&output.before) != body(&output.after)
 }
 
-/// One module of programs that share a triple, with their own symbols renamed apart.
-fn join(batch: &[&Program], llvm: LlvmVersion) -> String {
-    let mut shared = BTreeSet::new();
-    let (mut head, mut rest) = (String::new(), String::new());
-    for (index, program) in batch.iter().enumerate() {
-        let text = print_module(&program.module, llvm)
-            .replace("@f(", &format!("@f{index}("))
-            .replace("@g", &format!("@g{index}."))
-            .replace("#0", &format!("#{index}"));
-        for line in text.lines() {
-            if !line.starts_with("target ") && !line.starts_with("declare ") {
-                writeln!(rest, "{line}").unwrap();
-            } else if shared.insert(line.to_owned()) {
-                writeln!(head, "{line}").unwrap();
-            }
-        }
-    }
-    head + &rest
-}
-
-fn bodies(module: &str) -> impl Iterator<Item = &str> {
-    module
-        .split("\ndefine ")
-        .skip(1)
-        .map(|function| &function[function.find("{\n").unwrap()..function.find("\n}\n").unwrap()])
-}
-
-fn opt(
-    llvm: LlvmVersion,
-    flags: &[String],
-    module: &str,
-    seconds: usize,
-) -> Result<String, String> {
-    let input = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&input, module).unwrap();
-    let name = format!("opt-{}", llvm.0);
-    let output = Command::new("timeout")
-        .args([&seconds.to_string(), &name])
-        .args(flags)
-        .args(["-S", "-disable-symbolication"])
-        .arg(input.path())
-        .output()
-        .unwrap_or_else(|error| panic!("cannot run {name}: {error}"));
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+fn body(module: &str) -> &str {
+    &module[module.find(" {\n").unwrap()..module.find("\n}\n").unwrap()]
 }
