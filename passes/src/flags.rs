@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Error;
+use crate::decompose::Form;
 
 /// Function passes that were once flags of their own, as in `opt -slp-vectorizer -dce`.
 const FUNCTION_PASSES: &[&str] = &[
@@ -149,6 +150,7 @@ impl Flags {
     pub fn are_local(&self) -> bool {
         let passes = self.passes.as_deref().unwrap_or_default().split([',', '(', ')']);
         (passes.map(|pass| pass.split('<').next().unwrap_or(pass)))
+            .filter(|name| Form::named(name).is_none())
             .all(|name| matches!(name, "" | "function") || FUNCTION_PASSES.contains(&name))
     }
 

@@ -7,6 +7,7 @@ mod batch;
 mod capi;
 mod child;
 mod crash;
+mod decompose;
 mod flags;
 mod frame;
 mod library;
@@ -14,6 +15,7 @@ mod locate;
 mod opt;
 mod run_line;
 mod runner;
+mod stages;
 mod sys;
 mod worker;
 

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use crate::library::Worker;
 use crate::opt::Opt;
+use crate::stages::Stages;
 use crate::{Crash, CrashKind, Error, Flags, Limits, Llvm, Outcome, Route};
 
 /// Past this many sets of flags, the worker that has been idle longest makes room.
-const MOST_WORKERS: usize = 16;
+const MOST_WORKERS: usize = 32;
 
 /// What both routes are given and what they report.
 pub(crate) struct Ledger {
@@ -36,6 +37,11 @@ impl Runner {
 
     /// Does what `opt FLAGS -S` does to `input`, which is text or bitcode.
     pub fn run(&mut self, flags: &Flags, input: &[u8]) -> Result<Outcome, Error> {
+        if let Some(stages) = Stages::of(flags)? {
+            let mut outcomes = [Some(self.run(&stages.first, input)?)];
+            stages.finish(self, &mut outcomes)?;
+            return outcomes[0].take().ok_or(Error::Interrupted);
+        }
         match self.llvm.route {
             Route::Opt => self.opt(flags).run(input),
             Route::Library => {
@@ -72,6 +78,11 @@ impl Runner {
         flags: &Flags,
         texts: &[&str],
     ) -> Result<Vec<Option<Outcome>>, Error> {
+        if let Some(stages) = Stages::of(flags)? {
+            let mut outcomes = self.run_all(&stages.first, texts)?;
+            stages.finish(self, &mut outcomes)?;
+            return Ok(outcomes);
+        }
         let mut outcomes = vec![None; texts.len()];
         let result = match self.llvm.route {
             Route::Opt => self.opt(flags).run_all(texts, &mut outcomes),
