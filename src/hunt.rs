@@ -25,7 +25,7 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Args)]
 pub struct Hunt {
-    /// The passes to hunt: slp [default: all]
+    /// The passes to hunt: slp, lv, gep [default: all]
     #[arg(value_name = "TARGET")]
     targets: Vec<Target>,
     /// How long to hunt, such as 90s, 10m or 8h

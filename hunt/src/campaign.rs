@@ -31,7 +31,7 @@ pub enum Budget {
 #[derive(Clone, Debug)]
 pub struct Campaign {
     pub llvm: Llvm,
-    /// They take turns. At least one.
+    /// They share the budget equally. At least one.
     pub targets: Vec<Target>,
     /// Laid over each program's own.
     pub flags: Flags,
@@ -137,11 +137,21 @@ impl Campaign {
         chunks: &SyncSender<Result<Chunk, Error>>,
     ) -> Result<(), Error> {
         let mut runner = Runner::new(&self.llvm, Limits { interrupt: stop, ..Limits::default() });
+        let mut spent = vec![Duration::ZERO; self.targets.len()];
         while !runner.is_interrupted()
             && let Ok(start) = next.fetch_update(Relaxed, Relaxed, |start| self.chunk_end(start))
         {
             let numbers = start..self.chunk_end(start).expect("the chunk was taken");
-            let reports = self.run_chunk(&mut runner, numbers.clone())?;
+            // One target's programs take many times as long as another's, so under a budget of
+            // time the whole chunk goes to the target that has had least.
+            let behind = (0..spent.len()).min_by_key(|&at| spent[at]).expect("there is a target");
+            let targets = match self.budget {
+                Budget::Time(_) => &self.targets[behind..=behind],
+                Budget::Programs(_) => &self.targets,
+            };
+            let began = Instant::now();
+            let reports = self.run_chunk(&mut runner, targets, numbers.clone())?;
+            spent[behind] += began.elapsed();
             let chunk = Chunk { numbers, reports, llvm_cpu: runner.take_cpu_time() };
             if chunks.send(Ok(chunk)).is_err() {
                 break;
@@ -164,12 +174,17 @@ impl Campaign {
         }
     }
 
-    fn run_chunk(&self, runner: &mut Runner, numbers: Range<u64>) -> Result<Vec<Report>, Error> {
+    fn run_chunk(
+        &self,
+        runner: &mut Runner,
+        targets: &[Target],
+        numbers: Range<u64>,
+    ) -> Result<Vec<Report>, Error> {
         let version = dialect(&self.llvm)?;
         let mut by_flags = BTreeMap::<Flags, Vec<(u64, Trial)>>::new();
         for number in numbers {
-            let turn = self.targets.len() as u64;
-            let (target, index) = (self.targets[(number % turn) as usize], number / turn);
+            let turn = targets.len() as u64;
+            let (target, index) = (targets[(number % turn) as usize], number / turn);
             let program = from_seed(target, version, self.seed, index);
             let trial = Trial::new(target, program, &self.flags, version)?;
             by_flags.entry(trial.flags.clone()).or_default().push((index, trial));

@@ -93,7 +93,7 @@ fn count_shapes(output: &Module) {
 }
 
 /// For each instruction that makes or takes a vector: its operation with its flags and type, and
-/// its operation with that of each vector operand.
+/// its operation with that of each vector operand. A GEP counts as a vector does.
 fn shapes(output: &Module) -> Vec<u64> {
     let operation = |inst: &Inst| match &inst.op {
         Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) => hash(&inst.op),
@@ -108,13 +108,19 @@ fn shapes(output: &Module) -> Vec<u64> {
         Type::Vector { element, lanes, .. } => Some((&output.types[element], lanes)),
         _ => None,
     };
+    let is_gep = |inst: &Inst| matches!(inst.op, Op::Gep { .. });
     let mut shapes = Vec::new();
     for (_, function) in output.definitions() {
         for (_, inst) in function.body() {
             shapes.extend(vector(inst).map(|ty| hash((operation(inst), inst.flags, ty))));
+            if is_gep(inst) {
+                shapes.push(hash((inst.flags, inst.operands.len())));
+            }
             for &operand in &inst.operands {
                 if let Value::Inst(id) = operand
-                    && vector(&function.insts[id]).is_some()
+                    && (vector(&function.insts[id]).is_some()
+                        || is_gep(&function.insts[id])
+                        || is_gep(inst))
                 {
                     shapes.push(hash((operation(inst), operation(&function.insts[id]))));
                 }
