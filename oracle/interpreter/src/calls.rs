@@ -1,11 +1,10 @@
 //! Calls, and what their attributes promise.
 
 use lanehunt_ir::GlobalId;
-use lanehunt_semantics::scalars;
+use lanehunt_semantics::{Contract, PointerTerms, scalars};
 
 use crate::claims::Access;
 use crate::code::{CallSite, Operation};
-use crate::contract::{Contract, PointerTerms};
 use crate::machine::Run;
 use crate::{Lane, ObjectName, State, Stop};
 

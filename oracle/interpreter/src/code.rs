@@ -3,12 +3,11 @@
 use std::cell::{Cell, RefCell};
 
 use lanehunt_ir::{BlockId, ConstId, GlobalId, InstId, MdId};
-use lanehunt_semantics::{Action, Fields, Guard, Promises, Scalar, Unsupported};
+use lanehunt_semantics::{Action, Claim, Contract, Fields, Guard, Promises, Scalar, Unsupported};
 use smallvec::SmallVec;
 
 use crate::Site;
-use crate::claims::{Claim, Declared};
-use crate::contract::Contract;
+use crate::claims::Declared;
 use crate::fast::Fast;
 use crate::registers::{Register, Registers};
 

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use lanehunt_ir::{MdOperand, Module};
+use lanehunt_semantics::tbaa::TypeTag;
 use smallvec::SmallVec;
 
 use crate::claims::{Claims, Declared, Instance, Layer, Record};
-use crate::tbaa::TypeTag;
 use crate::{Site, Stop};
 
 /// The most pairs of records, and ranges of bytes, to compare in one run.

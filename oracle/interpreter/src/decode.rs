@@ -7,15 +7,15 @@ use lanehunt_ir::{
     BlockId, Call, ConstId, ConstKind, Function, GlobalId, Inst, InstId, Module, Op, Value,
 };
 use lanehunt_semantics::{
-    Action, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes, Unsupported,
+    Action, Claim, Contract, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes,
+    Unsupported, scope_list,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::claims::{Claim, Declared, scope_list};
+use crate::claims::Declared;
 use crate::code::{Block, CallSite, Code, Edge, Exit, Operation, Task};
 use crate::constants::plain_lanes;
-use crate::contract::Contract;
 use crate::fast::Fast;
 use crate::loops::Loops;
 use crate::registers::{Register, Registers};

@@ -7,13 +7,12 @@
 use std::sync::LazyLock;
 
 use lanehunt_ir::{GlobalId, ModRef, Name};
-use lanehunt_semantics::{Field, Scalar, scalars};
+use lanehunt_semantics::{Contract, Field, Scalar, scalars};
 use rustc_hash::FxHashSet;
 
 use crate::choices::mix;
 use crate::claims::Access;
 use crate::code::Operation;
-use crate::contract::Contract;
 use crate::machine::Run;
 use crate::{Byte, InputObject, Lane, ObjectName, Site, State, Stop};
 

@@ -16,7 +16,6 @@ mod claims;
 mod code;
 mod conflicts;
 mod constants;
-mod contract;
 mod decode;
 mod execute;
 mod external;
@@ -29,7 +28,6 @@ mod machine;
 mod objects;
 mod pages;
 mod registers;
-mod tbaa;
 mod trace;
 
 pub use choices::Choices;

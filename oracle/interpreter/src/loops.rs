@@ -1,10 +1,10 @@
 //! The loops of a function, where claims about memory depend on them.
 
 use lanehunt_ir::{BlockId, Cfg, Function, MdId, MdOperand, Module};
+use lanehunt_semantics::tbaa;
 use rustc_hash::FxHashSet;
 
 use crate::code::Crossing;
-use crate::tbaa;
 
 struct Loop {
     header: BlockId,

@@ -5,13 +5,12 @@ use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use lanehunt_ir::{BlockId, GlobalId, ModRef};
-use lanehunt_semantics::{Shapes, Unsupported, scalars};
+use lanehunt_semantics::{Contract, Shapes, Unsupported, scalars};
 use rustc_hash::FxHashMap;
 
 use crate::arithmetic::Arithmetic;
 use crate::claims::Claims;
 use crate::code::{Block, Code, Crossing, Edge, Exit};
-use crate::contract::Contract;
 use crate::objects::{Object, Objects};
 use crate::pages::Pages;
 use crate::registers::{Register, Registers};

@@ -6,7 +6,10 @@ use crate::{Computed, Domain, IntOp, integer};
 
 /// A `getelementptr` part of the way through its indices.
 pub struct Walk<D: Domain> {
+    /// Poison where the offsets break a flag, or else the address does.
     pub address: Computed<D>,
+    /// The first of those causes alone, for a judge that knows the address to stay in one object.
+    pub offsets_wrap: D::Bool,
     /// The sum of the offsets so far.
     total: Option<D::Bits>,
     width: u32,
@@ -19,7 +22,13 @@ impl<D: Domain> Walk<D> {
     pub fn new(d: &mut D, flags: Flags, width: u32, base: D::Bits) -> Self {
         let mut wrap = flags & Flags::NUW;
         wrap.set(Flags::NSW, flags.intersects(Flags::NUSW | Flags::INBOUNDS));
-        Self { address: Computed::defined(d, base), total: None, width, wrap }
+        Self {
+            address: Computed::defined(d, base),
+            offsets_wrap: d.truth(false),
+            total: None,
+            width,
+            wrap,
+        }
     }
 
     /// Adds `index * scale` to the address, and returns that offset.
@@ -56,7 +65,10 @@ impl<D: Domain> Walk<D> {
             Some(total) => integer::binary(d, IntOp::Add, wrap, width, total, offset.bits),
             None => offset,
         };
-        for poison in [self.address.poison, index.poison, offset.poison, total.poison] {
+        for poison in [index.poison, offset.poison, total.poison] {
+            self.offsets_wrap = d.or(self.offsets_wrap, poison);
+        }
+        for poison in [self.address.poison, self.offsets_wrap] {
             next.poison = d.or(next.poison, poison);
         }
         (self.address, self.total) = (next, Some(total.bits));

@@ -9,6 +9,8 @@
 //! Control flow and memory are left to each judge.
 
 mod action;
+mod claim;
+mod contract;
 mod domain;
 pub mod float;
 pub mod gep;
@@ -21,10 +23,13 @@ mod promise;
 mod rule;
 mod shape;
 mod softfloat;
+pub mod tbaa;
 mod vector;
 mod word;
 
 pub use action::*;
+pub use claim::*;
+pub use contract::*;
 pub use domain::*;
 pub use intrinsics::intrinsic_stem;
 pub use lanes::*;

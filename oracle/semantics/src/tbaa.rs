@@ -6,7 +6,7 @@ use lanehunt_ir::{MdId, MdOperand, Module, Value};
 const MOST_STEPS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct TypeTag {
+pub struct TypeTag {
     base: MdId,
     access: MdId,
     offset: u64,
@@ -14,7 +14,7 @@ pub(crate) struct TypeTag {
     pub constant: bool,
 }
 
-pub(crate) fn number(module: &Module, operand: &MdOperand) -> Option<u64> {
+pub fn number(module: &Module, operand: &MdOperand) -> Option<u64> {
     match operand {
         MdOperand::Const(constant) => {
             module.as_int(Value::Const(*constant)).map(|bits| bits as u64)
@@ -23,7 +23,7 @@ pub(crate) fn number(module: &Module, operand: &MdOperand) -> Option<u64> {
     }
 }
 
-pub(crate) fn node(operand: &MdOperand) -> Option<MdId> {
+pub fn node(operand: &MdOperand) -> Option<MdId> {
     match operand {
         MdOperand::Node(node) => Some(*node),
         _ => None,

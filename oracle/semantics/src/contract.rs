@@ -4,11 +4,12 @@ use lanehunt_ir::{
     Attr, AttrList, Attrs, Captured, Function, FunctionType, GlobalId, Inst, ModRef, Op, Type,
     TypeId,
 };
-use lanehunt_semantics::{Fields, Promises, Shapes, Unsupported};
+
+use crate::{Fields, Promises, Shapes, Unsupported};
 
 /// What a callee may do with a pointer parameter.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct PointerTerms {
+pub struct PointerTerms {
     pub noalias: bool,
     pub allows: ModRef,
     pub may_escape: bool,
@@ -20,7 +21,7 @@ impl PointerTerms {
         Self { noalias: false, allows: ModRef::all(), may_escape: true, may_be_returned: true };
 }
 
-pub(crate) struct Parameter {
+pub struct Parameter {
     pub fields: Fields,
     pub lanes: usize,
     pub promises: Promises,
@@ -37,7 +38,7 @@ impl Parameter {
     }
 }
 
-pub(crate) struct Contract {
+pub struct Contract {
     pub parameters: Vec<Parameter>,
     pub result: Fields,
     pub result_promises: Promises,
