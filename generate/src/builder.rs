@@ -269,17 +269,18 @@ impl Builder {
         *self.function.blocks[self.block].insts.last().expect("the block has an instruction")
     }
 
+    /// Equal nodes are one node, as they are to LLVM.
     pub fn node(&mut self, operands: impl IntoIterator<Item = MdOperand>) -> MdId {
-        let body = MdBody::Tuple(operands.into_iter().collect());
-        self.module.metadata.push(MdNode { distinct: false, body })
+        let node = MdNode { distinct: false, body: MdBody::Tuple(operands.into_iter().collect()) };
+        let equal = self.module.metadata.iter().find(|(_, other)| **other == node);
+        equal.map(|(id, _)| id).unwrap_or_else(|| self.module.metadata.push(node))
     }
 
     /// A distinct node that starts with itself, as those of loops and alias scopes do.
     pub fn identity_node(&mut self, rest: impl IntoIterator<Item = MdOperand>) -> MdId {
         let itself = MdOperand::Node(self.module.metadata.next_key());
-        let node = self.node([itself].into_iter().chain(rest));
-        self.module.metadata[node].distinct = true;
-        node
+        let body = MdBody::Tuple([itself].into_iter().chain(rest).collect());
+        self.module.metadata.push(MdNode { distinct: true, body })
     }
 
     pub fn attach(&mut self, inst: InstId, kind: &str, node: MdId) {

@@ -125,3 +125,35 @@ fn a_folder_in_format_1_still_opens() {
         Ran::from(check.current_dir(path).output().unwrap()).exits(1);
     }
 }
+
+#[test]
+fn hunts_find_a_loop_fault_in_22_and_a_gep_fault_in_19() {
+    for hunt in ["lv --llvm 22 --programs 300", "gep --llvm 19 --programs 2000"] {
+        let desk = Desk::new();
+        desk.run(&format!("hunt {hunt}")).exits(0);
+        let summary = summary(&desk, "lanehunt-out");
+        assert!(summary.count("miscompile") > 0, "{hunt}");
+        assert!(summary.defined * 100 >= summary.changed * 95, "{hunt}");
+    }
+}
+
+#[test]
+fn a_hunt_refutes_the_proposed_decomposition_and_not_the_sound_one() {
+    let desk = Desk::new();
+    desk.run("hunt gep --programs 1500 --out sound -- -passes=gep-decompose").exits(0);
+    let sound = summary(&desk, "sound");
+    assert!(sound.changed > 100 && sound.count("tested") == sound.changed);
+
+    desk.run("hunt gep --programs 300 --out unsound -- -passes=gep-decompose-unsound").exits(0);
+    let finding = format!("unsound/findings/{}/original.ll", findings(&desk, "unsound")[0]);
+    desk.run(&format!("check {finding}")).exits(1).prints("miscompile");
+    desk.run(&format!("check {finding} -- -passes=gep-decompose")).exits(0);
+}
+
+#[test]
+fn a_timed_hunt_gives_every_target_a_turn() {
+    let desk = Desk::new();
+    // Only `gep` programs have what this pass rewrites, and theirs is the last turn.
+    desk.run("hunt slp gep --time 4s --jobs 1 -- -passes=gep-decompose-unsound").exits(0);
+    assert!(findings(&desk, "lanehunt-out").iter().any(|id| id.starts_with("gep-")));
+}

@@ -97,9 +97,10 @@ impl Generator<'_, '_> {
     /// A compare of an element of a constant array, which can become one of the index.
     fn table_lookup(&mut self) -> Value {
         (self.accessed, self.lanes) = (true, 1);
-        let ty = Ty::int(self.dice.pick(&[32, 16, 8]));
+        let ty = Ty::int(self.dice.pick(&[32, 16, 64]));
         let (element, len) = (self.b.ty(ty), self.dice.pick(&[8, 16, 12, 40]));
-        let values = (0..len).map(|_| self.b.element(ty, self.dice.below(4) as u128)).collect();
+        let values =
+            (0..len).map(|_| self.b.element(ty, self.dice.between(1, 4) as u128)).collect();
         let array = self.b.array(element, len);
         let initializer = Some(self.b.module.constants.intern(array, ConstKind::Aggregate(values)));
         let table = self.b.global(Variable { ty: array, constant: true, initializer }, ty.align());
@@ -107,7 +108,7 @@ impl Generator<'_, '_> {
         let (index, zero) = (self.argument(width), self.b.number(Ty::I64, 0));
         let pointer = self.b.gep(array, self.dice.gep_flags(true), &[table, zero, index]);
         let value = self.b.load(ty, Place { pointer, align: ty.align() });
-        let key = self.b.number(ty, self.dice.below(4) as u128);
+        let key = self.b.number(ty, self.dice.between(1, 4) as u128);
         Predicate::draw(&mut self.dice, ty)[0].emit(&mut self.b, ty, Flags::empty(), value, key)
     }
 

@@ -7,6 +7,7 @@ use super::Generator;
 use super::memory::Address;
 use crate::builder::Place;
 use crate::features::Feature::*;
+use crate::operations::Operation;
 use crate::records::{Field, Record};
 use crate::ty::Ty;
 
@@ -257,13 +258,23 @@ impl Generator<'_, '_> {
             }
             3 => {
                 let narrow = self.b.convert(self.index, Ty::I64, Ty::I8, false, Flags::empty());
-                let ahead = self.b.binary_with(Add, Ty::I8, narrow, self.dice.pick(&[0, 200, 250]));
+                let ahead = self.b.binary_with(Add, Ty::I8, narrow, self.dice.pick(&[0, 100, 200]));
                 self.b.convert(ahead, Ty::I8, Ty::I64, false, Flags::empty())
             }
             _ => {
                 let any = self.clean_expression(Ty::I64, 2);
                 self.b.binary_with(And, Ty::I64, any, 31)
             }
+        };
+        // Only the lanes of this are needed, so the pass tends to replicate it.
+        let index = if self.dice.chance(35) {
+            let any = match self.dice.chance(30) {
+                true => Operation::Freeze.emit(&mut self.b, Ty::I64, Flags::empty(), &[index]),
+                false => self.cleanly(|g| g.operation_on(Ty::I64, index, 0)),
+            };
+            self.b.binary_with(And, Ty::I64, any, 63)
+        } else {
+            index
         };
         let array = self.new_array(ty, true);
         self.element(array, index)

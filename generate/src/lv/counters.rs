@@ -86,13 +86,15 @@ impl<'a, 'data> Generator<'a, 'data> {
         };
         self.b.effect(Op::Br(self.header), &[]);
         self.b.enter(self.header);
+        // The pass takes few searches that do not count up by one.
+        let other = if self.searching { 1 } else { 7 };
         let counter = self.dice.gated::<fn(&mut Self, Ty, Value) -> Test<'a, 'data>>(&[
             (3, None, Self::rising),
-            (20, Some(ReverseLoops), Self::falling),
-            (14, Some(NarrowCounters), Self::extended),
-            (7, Some(NarrowCounters), Self::truncated),
-            (20, Some(Steps), Self::stepping),
-            (3, Some(PointerInductions), Self::walking),
+            (3 * other, Some(ReverseLoops), Self::falling),
+            (2 * other, Some(NarrowCounters), Self::extended),
+            (other, Some(NarrowCounters), Self::truncated),
+            (3 * other, Some(Steps), Self::stepping),
+            (other / 2, Some(PointerInductions), Self::walking),
         ]);
         let test = counter(self, ty, count);
         self.body();

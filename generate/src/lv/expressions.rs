@@ -49,8 +49,12 @@ impl Generator<'_, '_> {
 
     /// An expression that is poison only if an input is.
     pub(super) fn clean_expression(&mut self, ty: Ty, depth: usize) -> Value {
+        self.cleanly(|g| g.expression(ty, depth))
+    }
+
+    pub(super) fn cleanly(&mut self, make: impl FnOnce(&mut Self) -> Value) -> Value {
         let outer = std::mem::replace(&mut self.clean, true);
-        let value = self.expression(ty, depth);
+        let value = make(self);
         self.clean = outer;
         value
     }
@@ -170,8 +174,11 @@ impl Generator<'_, '_> {
 
     /// An `i1` that a branch may take.
     pub(super) fn condition(&mut self) -> Value {
-        let outer = std::mem::replace(&mut self.clean, true);
-        let condition = match self.dice.below(if self.has_room() { 12 } else { 2 }) {
+        self.cleanly(Self::predicate)
+    }
+
+    fn predicate(&mut self) -> Value {
+        match self.dice.below(if self.has_room() { 12 } else { 2 }) {
             0 => self.argument(Ty::BOOL),
             1 => {
                 let bits = self.b.binary_with(And, Ty::I64, self.index, self.dice.pick(&[1, 3, 4]));
@@ -183,9 +190,7 @@ impl Generator<'_, '_> {
                 operation.emit(&mut self.b, Ty::BOOL, Flags::empty(), &operands)
             }
             _ => self.comparison(),
-        };
-        self.clean = outer;
-        condition
+        }
     }
 
     pub(super) fn leaf(&mut self, ty: Ty) -> Value {
@@ -202,14 +207,19 @@ impl Generator<'_, '_> {
             return self.dice.pick(&earlier);
         }
         let room = usize::from(self.has_room());
-        let carries = room * usize::from(!self.searching && !self.clean);
+        // The pass gives up on a loop if it cannot order every one of its recurrences.
+        let carries = match self.guards {
+            _ if self.searching || self.clean || self.carried.len() > 3 => 0,
+            0 => 14 * room,
+            _ => room,
+        };
         let make = self.dice.gated::<fn(&mut Self, Ty) -> Value>(&[
             (12 * room, None, Self::loaded),
             (2, None, Self::invariant),
             (1, None, Self::counted),
             (3, Some(Inductions), Self::counted),
             (5 * room, Some(Inductions), Self::induction),
-            (12 * carries, Some(Recurrences), Self::recurrence),
+            (carries, Some(Recurrences), Self::recurrence),
             (12 * room * usize::from(!self.searching), Some(InterleaveGroups), Self::group_sum),
         ]);
         make(self, ty)
@@ -317,7 +327,7 @@ impl Generator<'_, '_> {
         let start = self.invariant(ty);
         let phi = self.header_phi(start);
         // Made later, the value obliges the pass to sink the phi's users or to hoist it.
-        if self.guards > 0 || self.dice.chance(15) {
+        if self.guards > 0 || self.dice.chance(10) {
             self.open_recurrences.push((ty, phi));
         } else {
             self.close_recurrence(ty, phi);

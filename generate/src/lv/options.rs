@@ -5,7 +5,9 @@ use lanehunt_ir::{LlvmVersion, MdId, MdOperand};
 
 use super::Generator;
 use crate::dice::Dice;
-use crate::features::Feature::{self, DotProducts, Histograms, InterleaveGroups, Reductions};
+use crate::features::Feature::{
+    self, DotProducts, Floats, Histograms, InterleaveGroups, Reductions,
+};
 use crate::machine::Machine;
 use crate::ty::Ty;
 
@@ -89,7 +91,10 @@ impl Options {
     /// The features that these flags are for, and how many more programs get them.
     pub fn favourites(self) -> &'static [(Feature, usize)] {
         match self.0 {
-            flags if flags.contains(&SCALABLE) => &[(Histograms, 20), (DotProducts, 25)],
+            flags if flags.contains(&SCALABLE) => &[(Histograms, 15), (DotProducts, 35)],
+            flags if flags.contains(&IN_LOOP) && flags.contains(&ORDERED) => {
+                &[(Reductions, 70), (Floats, 35)]
+            }
             flags if flags.contains(&GROUPS) => &[(InterleaveGroups, 40)],
             flags if flags.contains(&IN_LOOP) => &[(Reductions, 70)],
             _ => &[],

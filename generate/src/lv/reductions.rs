@@ -33,7 +33,7 @@ const FLOAT: [(usize, u32, Operation, Flags); 15] = {
     let (none, ordinary) = (Flags::empty(), Flags::NNAN.union(Flags::NSZ));
     [
         (6, 0, Binary(FAdd), Flags::REASSOC),
-        (6, 0, Binary(FAdd), none),
+        (10, 0, Binary(FAdd), none),
         (2, 0, Binary(FSub), Flags::REASSOC),
         (2, 0, Binary(FMul), Flags::REASSOC),
         (2, 0, Call("fmuladd", 3), Flags::REASSOC),
@@ -195,13 +195,17 @@ impl Generator<'_, '_> {
 
     /// The counter, or some other value, of the last iteration that meets a condition.
     pub(super) fn find_last(&mut self) {
-        let ty = if self.dice.chance(60) { Ty::I64 } else { self.some_integer() };
-        if self.dice.uses(MinMax, 40) {
+        let ty = if self.bound.is_none() && self.dice.chance(85) {
+            Ty::I64
+        } else {
+            self.some_integer()
+        };
+        if self.dice.uses(MinMax, 30) {
             return self.position_of_extreme();
         }
-        let found = match self.dice.below(8) {
-            0..6 => self.counted(ty),
-            6 => self.induction(ty),
+        let found = match self.dice.below(16) {
+            0..14 => self.counted(ty),
+            14 => self.induction(ty),
             _ => self.leaf(ty),
         };
         self.replace_if(ty, found);

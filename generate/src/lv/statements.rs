@@ -22,7 +22,21 @@ impl Generator<'_, '_> {
             }
             return;
         }
-        let count = self.dice.weighted([(5, 1), (5, 2), (2, 3)]);
+        let mut count = self.dice.weighted([(5, 1), (5, 2), (2, 3)]);
+        if self.dice.uses(Histograms, 100) {
+            count -= 1;
+            if self.dice.uses(Conditionals, 50) {
+                let arm = |g: &mut Self, first| {
+                    if first {
+                        g.histogram();
+                    }
+                    None
+                };
+                self.merge(arm, false);
+            } else {
+                self.histogram();
+            }
+        }
         let exit_before = self.dice.uses(SeveralExits, 100).then(|| self.dice.below(count));
         for at in 0..count {
             if exit_before == Some(at) {
@@ -55,7 +69,6 @@ impl Generator<'_, '_> {
                 };
                 g.merge(arm, exhaustive);
             }),
-            (30, Some(Histograms), Self::histogram),
             (2, Some(PointerInductions), Self::pointer_assignment),
             (16 * top, Some(Reductions), Self::reduction),
             (20 * top, Some(FindLast), Self::find_last),
