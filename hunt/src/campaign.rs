@@ -1,25 +1,26 @@
 //! A hunt. Jobs take chunks of programs through LLVM and the judge; the calling thread records them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use lanehunt_generate::{Target, from_seed};
-use lanehunt_passes::{Flags, Limits, Llvm, Route, Runner};
+use lanehunt_generate::Target;
+use lanehunt_passes::{Flags, Llvm, Route};
 
-use crate::output::Failure;
-use crate::recorder::{Recorder, Report};
-use crate::trial::{Conclusion, Trial, conclude, dialect};
+use crate::job::{Chunk, Job};
+use crate::patience::Hangs;
+use crate::recorder::Recorder;
+use crate::trial::dialect;
 use crate::{Error, Finding, Summary};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
+/// Jobs run this far ahead while the recorder replays a fault.
+const CHUNKS_AHEAD: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Budget {
@@ -49,13 +50,6 @@ pub enum Event<'a> {
     Found(&'a Finding),
 }
 
-/// Consecutive programs, and what became of those that finished.
-struct Chunk {
-    numbers: Range<u64>,
-    reports: Vec<Report>,
-    llvm_cpu: Duration,
-}
-
 impl Campaign {
     /// Hunts until the budget is spent or `interrupt` is set.
     pub fn run(&self, interrupt: &AtomicBool, mut on: impl FnMut(Event)) -> Result<Summary, Error> {
@@ -63,17 +57,18 @@ impl Campaign {
         let mut recorder = Recorder::new(self)?;
         on(Event::Started(recorder.summary()));
         let (next, stop) = (AtomicU64::new(0), Arc::new(AtomicBool::new(false)));
-        let (sender, chunks) = mpsc::sync_channel(self.jobs);
+        let (sender, chunks) = mpsc::sync_channel(self.jobs * CHUNKS_AHEAD);
+        let hangs = &Hangs::default();
         thread::scope(|scope| {
             for sender in vec![sender; self.jobs] {
                 let (next, stop) = (&next, stop.clone());
                 scope.spawn(move || {
-                    if let Err(error) = self.work(next, stop, &sender) {
+                    if let Err(error) = Job::new(self, hangs, stop).work(next, &sender) {
                         _ = sender.send(Err(error));
                     }
                 });
             }
-            let recorded = self.record(chunks, &mut recorder, interrupt, &stop, &mut on);
+            let recorded = self.record(chunks, &mut recorder, hangs, interrupt, &stop, &mut on);
             stop.store(true, Relaxed);
             recorded
         })?;
@@ -84,6 +79,7 @@ impl Campaign {
         &self,
         chunks: Receiver<Result<Chunk, Error>>,
         recorder: &mut Recorder,
+        hangs: &Hangs,
         interrupt: &AtomicBool,
         stop: &AtomicBool,
         on: &mut impl FnMut(Event),
@@ -109,9 +105,9 @@ impl Campaign {
             while let Some(first) = waiting.first_entry().filter(|e| !in_order || *e.key() == due) {
                 let chunk = first.remove();
                 due = chunk.numbers.end;
-                recorder.add_llvm_cpu(chunk.llvm_cpu);
+                recorder.add_llvm_cpu(chunk.first_cpu, chunk.slow_cpu);
                 for report in chunk.reports {
-                    if let Some(finding) = recorder.record(report)? {
+                    if let Some(finding) = recorder.record(report, hangs)? {
                         on(Event::Found(&finding));
                     }
                 }
@@ -130,39 +126,9 @@ impl Campaign {
         }
     }
 
-    fn work(
-        &self,
-        next: &AtomicU64,
-        stop: Arc<AtomicBool>,
-        chunks: &SyncSender<Result<Chunk, Error>>,
-    ) -> Result<(), Error> {
-        let mut runner = Runner::new(&self.llvm, Limits { interrupt: stop, ..Limits::default() });
-        let mut spent = vec![Duration::ZERO; self.targets.len()];
-        while !runner.is_interrupted()
-            && let Ok(start) = next.fetch_update(Relaxed, Relaxed, |start| self.chunk_end(start))
-        {
-            let numbers = start..self.chunk_end(start).expect("the chunk was taken");
-            // One target's programs take many times as long as another's, so under a budget of
-            // time the whole chunk goes to the target that has had least.
-            let behind = (0..spent.len()).min_by_key(|&at| spent[at]).expect("there is a target");
-            let targets = match self.budget {
-                Budget::Time(_) => &self.targets[behind..=behind],
-                Budget::Programs(_) => &self.targets,
-            };
-            let began = Instant::now();
-            let reports = self.run_chunk(&mut runner, targets, numbers.clone())?;
-            spent[behind] += began.elapsed();
-            let chunk = Chunk { numbers, reports, llvm_cpu: runner.take_cpu_time() };
-            if chunks.send(Ok(chunk)).is_err() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
     /// Chunks start small, so that findings come early. They grow until each set of flags has
     /// enough programs to pay for starting an `opt`, or to keep a worker's caches warm.
-    fn chunk_end(&self, start: u64) -> Option<u64> {
+    pub(crate) fn chunk_end(&self, start: u64) -> Option<u64> {
         let largest = match self.llvm.route {
             Route::Opt => 2048,
             Route::Library => 256,
@@ -172,46 +138,5 @@ impl Campaign {
             Budget::Time(_) => Some(end),
             Budget::Programs(count) => (start < count).then_some(end.min(count)),
         }
-    }
-
-    fn run_chunk(
-        &self,
-        runner: &mut Runner,
-        targets: &[Target],
-        numbers: Range<u64>,
-    ) -> Result<Vec<Report>, Error> {
-        let version = dialect(&self.llvm)?;
-        let mut by_flags = BTreeMap::<Flags, Vec<(u64, Trial)>>::new();
-        for number in numbers {
-            let turn = targets.len() as u64;
-            let (target, index) = (targets[(number % turn) as usize], number / turn);
-            let program = from_seed(target, version, self.seed, index);
-            let trial = Trial::new(target, program, &self.flags, version)?;
-            by_flags.entry(trial.flags.clone()).or_default().push((index, trial));
-        }
-        let mut reports = Vec::new();
-        for (flags, programs) in by_flags {
-            if runner.is_interrupted() {
-                break;
-            }
-            let texts: Vec<&str> = programs.iter().map(|(_, trial)| &*trial.text).collect();
-            let outcomes = runner.run_all(&flags, &texts)?;
-            for ((index, trial), outcome) in programs.into_iter().zip(outcomes) {
-                let Some(outcome) = outcome else { continue };
-                // A bug of ours, too, should cost one program and not the night.
-                let attempt = AssertUnwindSafe(|| conclude(runner, &trial, outcome, |_| {}));
-                let conclusion = match panic::catch_unwind(attempt) {
-                    Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => continue,
-                    Ok(conclusion) => conclusion?,
-                    Err(_) => Conclusion::failed(&Failure::Inconclusive(format!(
-                        "lanehunt panicked on {} program {index}",
-                        trial.target
-                    ))),
-                };
-                reports.push(Report::new(index, trial, conclusion));
-            }
-        }
-        reports.sort_by_key(|report| report.index);
-        Ok(reports)
     }
 }

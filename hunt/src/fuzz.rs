@@ -70,9 +70,9 @@ fn find_fault(
     };
     let version = dialect(runner.llvm())?;
     let program = generate(target, version, &mut Unstructured::new(&padded(bytes)));
-    let trial = Trial::new(target, program, &Flags::default(), version)?;
+    let mut trial = Trial::new(target, program, &Flags::default(), version)?;
     let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
-    let conclusion = conclude(runner, &trial, outcome, count_shapes)?;
+    let conclusion = conclude(runner, &mut trial, outcome, count_shapes)?;
     if !conclusion.judgement.is_some_and(|judgement| judgement.verdict.is_fault()) {
         return Ok(None);
     }

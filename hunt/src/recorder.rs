@@ -2,17 +2,20 @@
 
 use std::time::{Duration, Instant};
 
+use lanehunt_generate::Target;
 use lanehunt_passes::{Limits, Runner, own_cpu_time};
 use lanehunt_refine::Verdict;
 
 use crate::finding::id_of;
+use crate::patience::Hangs;
 use crate::store::Store;
 use crate::trial::{Conclusion, Trial, group_of};
 use crate::{Campaign, Error, FORMAT, Finding, Summary};
 
-const FINDINGS_PER_GROUP: usize = 3;
+pub(crate) const FINDINGS_PER_GROUP: usize = 3;
 /// Reasons can quote a program, so without a cap they would grow all night.
 const MOST_REASONS: usize = 200;
+const DROPPED: &str = "LLVM is slow on it or hangs, and enough hangs are stored";
 
 /// What became of one program.
 pub(crate) struct Report {
@@ -20,12 +23,15 @@ pub(crate) struct Report {
     conclusion: Conclusion,
     /// The group and the program of a fault.
     fault: Option<(String, Box<Trial>)>,
+    /// The target of a program that passed the first time limit.
+    slow: Option<Target>,
 }
 
 impl Report {
-    pub fn new(index: u64, trial: Trial, conclusion: Conclusion) -> Self {
+    pub fn new(index: u64, trial: Trial, conclusion: Conclusion, slow: bool) -> Self {
+        let slow = slow.then_some(trial.target);
         let group = conclusion.judgement.as_ref().and_then(|j| group_of(trial.target, &j.verdict));
-        Self { index, conclusion, fault: group.map(|group| (group, Box::new(trial))) }
+        Self { index, conclusion, fault: group.map(|group| (group, Box::new(trial))), slow }
     }
 }
 
@@ -61,14 +67,20 @@ impl Recorder {
         Ok(Self { store, runner, summary, start: Instant::now() })
     }
 
-    pub fn add_llvm_cpu(&mut self, time: Duration) {
-        self.summary.llvm_cpu_seconds += time.as_secs_f64();
+    pub fn add_llvm_cpu(&mut self, first: Duration, slow: Duration) {
+        self.summary.llvm_cpu_seconds += (first + slow).as_secs_f64();
+        self.summary.slow_cpu_seconds += slow.as_secs_f64();
     }
 
     /// Returns the finding that `report` became, if any.
-    pub fn record(&mut self, report: Report) -> Result<Option<Finding>, Error> {
-        let Report { index, conclusion: Conclusion { changed, judgement }, fault } = report;
+    pub fn record(&mut self, report: Report, hangs: &Hangs) -> Result<Option<Finding>, Error> {
+        let Report { index, conclusion: Conclusion { changed, judgement }, fault, slow } = report;
         self.summary.programs += 1;
+        // Its job may have run it again before the earlier hangs were known. That must not show.
+        if slow.is_some_and(|target| hangs.are_enough_before(target, index)) {
+            self.count(&Verdict::Inconclusive { reason: DROPPED.to_owned() });
+            return Ok(None);
+        }
         self.summary.changed += u64::from(changed);
         let Some(judgement) = judgement else { return Ok(None) };
         let Some((name, trial)) = fault else {
@@ -79,8 +91,12 @@ impl Recorder {
         let mut finding = None;
         if stored.len() < FINDINGS_PER_GROUP && !stored.contains(&id_of(&trial, &judgement.verdict))
         {
-            // It ran in a batch, or after many others. What is stored must show the fault alone.
-            let Some(replayed) = trial.replay(&mut self.runner)? else {
+            // What is stored must show the fault alone, as a slow program's crash already has.
+            let replayed = match judgement.verdict {
+                Verdict::Crash { .. } if slow.is_some() => Some(judgement.clone()),
+                _ => trial.replay(&mut self.runner)?,
+            };
+            let Some(replayed) = replayed else {
                 self.count(&Verdict::Inconclusive { reason: format!("not shown again: {name}") });
                 return Ok(None);
             };
@@ -111,6 +127,8 @@ impl Recorder {
     }
 
     pub fn summary(&mut self) -> &Summary {
+        let replays = self.runner.take_cpu_time();
+        self.add_llvm_cpu(replays, Duration::ZERO);
         self.summary.wall_seconds = self.start.elapsed().as_secs_f64();
         self.summary.own_cpu_seconds = own_cpu_time().as_secs_f64();
         &self.summary

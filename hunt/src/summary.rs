@@ -30,8 +30,10 @@ pub struct Summary {
     pub inconclusive: BTreeMap<String, u64>,
     pub groups: BTreeMap<String, Group>,
     pub wall_seconds: f64,
-    /// The CPU time in which LLVM parsed, verified, transformed and printed the programs.
+    /// The CPU time of LLVM's processes, with those that crashed or hung.
     pub llvm_cpu_seconds: f64,
+    /// The part of it in which slow programs ran again, to tell which of them hang.
+    pub slow_cpu_seconds: f64,
     /// The CPU time of lanehunt's own process.
     pub own_cpu_seconds: f64,
 }

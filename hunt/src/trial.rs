@@ -24,6 +24,8 @@ pub(crate) struct Trial {
     /// The module under its RUN line.
     pub text: String,
     pub features: Vec<&'static str>,
+    /// The generator's module, unless printing may have dropped what this LLVM lacks.
+    module: Option<Module>,
 }
 
 #[derive(Default)]
@@ -48,7 +50,8 @@ impl Trial {
     ) -> Result<Self, Error> {
         let flags = Flags::parse(&program.flags)?.with(extra);
         let text = flags.run_line() + &print_module(&program.module, version);
-        Ok(Self { target, flags, text, features: program.features })
+        let module = (version >= LlvmVersion::LATEST).then_some(program.module);
+        Ok(Self { target, flags, text, features: program.features, module })
     }
 
     fn input(&self) -> Input {
@@ -66,12 +69,11 @@ impl Trial {
 /// Judges what LLVM made of a generated program. `observe` sees each output that has changed.
 pub(crate) fn conclude(
     runner: &mut Runner,
-    trial: &Trial,
+    trial: &mut Trial,
     outcome: Outcome,
     observe: impl FnOnce(&Module),
 ) -> Result<Conclusion, Error> {
-    // Not the generator's module: printing drops the flags that this LLVM lacks.
-    let mut source = trial.input().parse()?;
+    let mut source = trial.module.take().map_or_else(|| trial.input().parse(), Ok)?;
     let target = match outcome {
         Outcome::Output(text) => read_output(runner, &mut source, &text)?,
         Outcome::Rejected(message) => Err(Failure::rejected(&message)),

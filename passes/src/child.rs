@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::sys;
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(50);
 const STDERR_KEPT: usize = 256 << 10;
 
 /// What LLVM may spend on a small module. A large one gets more.

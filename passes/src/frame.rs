@@ -32,7 +32,7 @@ const TAGS: [Tag; 7] = [
 
 pub(crate) struct Frame {
     pub tag: Tag,
-    /// What LLVM spent on the request.
+    /// What the worker has spent since it started.
     pub cpu: Duration,
     pub body: Vec<u8>,
 }

@@ -16,6 +16,8 @@ pub(crate) struct Worker {
     child: Child,
     pub flags: Flags,
     pub version: String,
+    /// The part of its CPU time that is in the ledger.
+    reported: Duration,
 }
 
 impl Worker {
@@ -25,7 +27,8 @@ impl Worker {
         let mut command = Command::new("/proc/self/exe");
         command.arg0("lanehunt-worker").env(LIBRARY_VARIABLE, library);
         let child = Child::spawn(&mut command).map_err(|error| failed(error.to_string()))?;
-        let mut worker = Self { child, flags: flags.clone(), version: String::new() };
+        let (version, reported) = (String::new(), Duration::ZERO);
+        let mut worker = Self { child, flags: flags.clone(), version, reported };
         let mut request = Vec::new();
         frame::encode(
             &mut request,
@@ -69,12 +72,13 @@ impl Worker {
             let reply = match self.receive(&mut unsent, &limits) {
                 Ok(reply) => reply,
                 Err(end) => {
+                    ledger.cpu += self.child.cpu.saturating_sub(self.reported);
                     let crash = Crash::diagnose(end, &self.child.take_errors(), &limits)?;
                     outcomes.push(Outcome::Crash(crash));
                     return Ok(None);
                 }
             };
-            ledger.cpu += reply.cpu;
+            ledger.cpu += reply.cpu - std::mem::replace(&mut self.reported, reply.cpu);
             let text = frame::into_text(reply.body);
             outcomes.push(match reply.tag {
                 Tag::Module => Outcome::Output(text),

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use crate::child::{Child, End};
 use crate::runner::Ledger;
 use crate::{Crash, CrashKind, Error, Flags, Limits, NO_TARGET, Outcome, batch, complaint, frame};
 
-/// A batch that takes longer is split, which finds a hang sooner than waiting would.
-const BATCH_TIME: Duration = Duration::from_secs(2);
+/// A batch gets the limit of one program, and this much again for each of its members. One that
+/// takes longer is split.
+const TIME_FOR_A_MEMBER: f64 = 0.01;
 
 pub(crate) struct Opt<'a> {
     pub path: &'a Path,
@@ -85,8 +85,6 @@ impl Opt<'_> {
         texts: &[&str],
         outcomes: &mut [Option<Outcome>],
     ) -> Result<(), Error> {
-        let time = self.ledger.limits.time.min(BATCH_TIME);
-        let limits = Limits { time, ..self.ledger.limits.clone() };
         let mut pending = vec![(0..texts.len()).collect::<Vec<_>>()];
         while let Some(mut members) = pending.pop() {
             let Some(&first) = members.first() else { continue };
@@ -95,6 +93,8 @@ impl Opt<'_> {
                 outcomes[first] = Some(self.run(texts[first].as_bytes())?);
                 continue;
             }
+            let mut limits = self.ledger.limits.clone();
+            limits.time = limits.time.mul_f64(1.0 + TIME_FOR_A_MEMBER * members.len() as f64);
             let suspect = match self.attempt(merged.as_bytes(), &limits)? {
                 Outcome::Output(text) => match batch::split(&text, &members) {
                     Some(parts) => {

@@ -104,12 +104,16 @@ impl Runner {
         &self.llvm
     }
 
+    pub fn limits(&mut self) -> &mut Limits {
+        &mut self.ledger.limits
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.ledger.limits.interrupt.load(Ordering::Relaxed)
     }
 
-    /// The CPU time that LLVM has taken since the last call: to parse, verify, transform and print,
-    /// and for an `opt` to start.
+    /// The CPU time that LLVM has taken since the last call: to start, parse, verify, transform and
+    /// print, or to crash or hang.
     pub fn take_cpu_time(&mut self) -> Duration {
         std::mem::take(&mut self.ledger.cpu)
     }

@@ -30,23 +30,22 @@ fn serve(library: &Path) -> io::Result<()> {
     let mut requests = io::stdin().lock();
     let mut replies = sys::take_stdout()?;
     let mut buffer = Vec::new();
-    let mut reply = |tag, cpu, body: &[u8]| {
+    let mut reply = |tag, body: &[u8]| {
         buffer.clear();
-        frame::encode(&mut buffer, tag, cpu, body);
+        frame::encode(&mut buffer, tag, sys::own_cpu_time(), body);
         replies.write_all(&buffer)
     };
     let words = frame::into_text(frame::read(&mut requests)?.body);
     let flags = Flags::parse(words.lines()).map_err(io::Error::other)?;
     let mut session = match Session::start(library, flags) {
         Ok(session) => session,
-        Err((tag, message)) => return reply(tag, sys::own_cpu_time(), message.as_bytes()),
+        Err((tag, message)) => return reply(tag, message.as_bytes()),
     };
-    reply(Tag::Version, sys::own_cpu_time(), session.version().as_bytes())?;
+    reply(Tag::Version, session.version().as_bytes())?;
     loop {
         let module = frame::read(&mut requests)?.body;
-        let before = sys::own_cpu_time();
         let (tag, text) =
             session.run(&module).map_or_else(|failure| failure, |text| (Tag::Module, text));
-        reply(tag, sys::own_cpu_time() - before, text.as_bytes())?;
+        reply(tag, text.as_bytes())?;
     }
 }

@@ -119,6 +119,13 @@ fn a_real_crash_costs_one_case_on_both_routes() {
     }
 }
 
+#[test]
+fn the_time_of_a_worker_that_dies_is_counted() {
+    let [_, mut runner] = both_routes(22);
+    runner.run(&flags("-passes=trigger-crash-function"), program(1).as_bytes()).unwrap();
+    assert!(runner.take_cpu_time() > Duration::ZERO);
+}
+
 /// An `opt` that copies its input, but does `fault` when the input adds 777.
 fn stand_in(folder: &Path, fault: &str) -> Llvm {
     let script = format!(

@@ -67,14 +67,56 @@ fn crashes_are_grouped_and_capped_and_earlier_findings_stay() {
     let desk = Desk::new();
     let assertion = "echo \"opt: a.cpp:$$: f(): Assertion \\`VF' failed.\" >&2; kill -ABRT $$";
     desk.stand_in(&format!("case $input in *aarch64*) {assertion};; esac; echo \"$input\"; exit"));
-    desk.run("hunt --llvm ./opt --programs 40").exits(0).prints("Assertion `VF' failed");
+    desk.run("hunt slp --llvm ./opt --programs 40").exits(0).prints("Assertion `VF' failed");
     let (first, ids) = (summary(&desk, "lanehunt-out"), findings(&desk, "lanehunt-out"));
     assert!((4..40).contains(&first.count("crash")) && first.programs == 40);
     assert_eq!((first.groups.len(), ids.len()), (1, 3));
     desk.run(&format!("check --llvm ./opt lanehunt-out/findings/{}/reduced.ll", ids[0])).exits(1);
 
-    desk.run("hunt --llvm ./opt --programs 20 --seed 9").exits(0);
+    desk.run("hunt slp --llvm ./opt --programs 20 --seed 9").exits(0);
     assert_eq!(findings(&desk, "lanehunt-out"), ids);
+}
+
+#[test]
+fn ill_typed_output_is_a_crash_and_assertions_are_told_apart_by_their_text() {
+    let desk = Desk::new();
+    let fail = |text| {
+        format!("echo \"opt: a.cpp:$$: f(): Assertion \\`{text}' failed.\" >&2; kill -ABRT $$")
+    };
+    desk.stand_in(&format!(
+        "case $input in *aarch64*) {};; *riscv*) {};; esac\n\
+         echo \"$input\" | sed 's/= icmp [a-z ]* i/= fcmp oeq i/'; exit",
+        fail("VF"),
+        fail("ResTy")
+    ));
+    desk.run("hunt lv --llvm ./opt --programs 16").exits(0);
+    let summary = summary(&desk, "lanehunt-out");
+    let groups: Vec<_> = summary.groups.keys().collect();
+    assert_eq!(groups[0], "lv crash: assertion: Assertion `ResTy' failed.");
+    assert_eq!(groups[1], "lv crash: assertion: Assertion `VF' failed.");
+    assert!(groups[2].starts_with("lv crash: invalid-output"), "{groups:?}");
+    assert_eq!(summary.count("crash"), 16);
+}
+
+#[test]
+fn a_slow_llvm_has_not_hung() {
+    let desk = Desk::new();
+    desk.stand_in("case $input in *define*) sleep 1;; esac");
+    desk.run("hunt slp --llvm ./opt --programs 1").exits(0);
+    desk.run("hunt slp --llvm 22 --programs 1 --out quick").exits(0);
+    let slow = summary(&desk, "lanehunt-out");
+    assert!(slow.slow_cpu_seconds > 0.0);
+    assert_eq!(slow.verdicts, summary(&desk, "quick").verdicts);
+}
+
+#[test]
+fn only_the_hangs_that_are_stored_get_the_full_limit() {
+    let desk = Desk::new();
+    desk.stand_in("case $input in *define*) sleep 1000;; esac");
+    desk.run("hunt slp --llvm ./opt --programs 5").exits(0).prints("hang");
+    let summary = summary(&desk, "lanehunt-out");
+    assert_eq!((summary.count("crash"), summary.count("inconclusive")), (3, 2));
+    assert_eq!(findings(&desk, "lanehunt-out").len(), 3);
 }
 
 #[test]

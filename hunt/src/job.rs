@@ -1,0 +1,146 @@
+//! One thread of a hunt. It takes chunks of programs through LLVM and the judge.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::SyncSender;
+use std::time::{Duration, Instant};
+
+use lanehunt_generate::{Target, from_seed};
+use lanehunt_passes::{Crash, CrashKind, Flags, Limits, Outcome, Runner};
+
+use crate::output::Failure;
+use crate::patience::{Hangs, first_limit};
+use crate::recorder::Report;
+use crate::trial::{Conclusion, Trial, conclude, dialect};
+use crate::{Budget, Campaign, Error};
+
+/// Consecutive programs, and what became of those that finished.
+pub(crate) struct Chunk {
+    pub numbers: Range<u64>,
+    pub reports: Vec<Report>,
+    /// LLVM's time under the first limit, and under the full one.
+    pub first_cpu: Duration,
+    pub slow_cpu: Duration,
+}
+
+pub(crate) struct Job<'a> {
+    campaign: &'a Campaign,
+    hangs: &'a Hangs,
+    /// Under the first time limit.
+    hasty: Runner,
+    /// Under the full limit.
+    patient: Runner,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(campaign: &'a Campaign, hangs: &'a Hangs, stop: Arc<AtomicBool>) -> Self {
+        let limits = Limits { interrupt: stop, ..Limits::default() };
+        let [hasty, patient] = [limits.clone(), limits].map(|it| Runner::new(&campaign.llvm, it));
+        Self { campaign, hangs, hasty, patient }
+    }
+
+    pub fn work(
+        mut self,
+        next: &AtomicU64,
+        chunks: &SyncSender<Result<Chunk, Error>>,
+    ) -> Result<(), Error> {
+        let campaign = self.campaign;
+        let mut spent = vec![Duration::ZERO; campaign.targets.len()];
+        let (mut cpu, mut programs) = (Duration::ZERO, 0);
+        while !self.hasty.is_interrupted()
+            && let Ok(start) = next.fetch_update(Relaxed, Relaxed, |at| campaign.chunk_end(at))
+        {
+            let numbers = start..campaign.chunk_end(start).expect("the chunk was taken");
+            // One target's programs take many times as long as another's, so under a budget of
+            // time the whole chunk goes to the target that has had least.
+            let behind = (0..spent.len()).min_by_key(|&at| spent[at]).expect("there is a target");
+            let targets = match campaign.budget {
+                Budget::Time(_) => &campaign.targets[behind..=behind],
+                Budget::Programs(_) => &campaign.targets,
+            };
+            self.hasty.limits().time = first_limit(cpu, programs);
+            let began = Instant::now();
+            let reports = self.run_chunk(targets, numbers.clone())?;
+            spent[behind] += began.elapsed();
+            let (first_cpu, slow_cpu) = (self.hasty.take_cpu_time(), self.patient.take_cpu_time());
+            (cpu, programs) = (cpu + first_cpu, programs + reports.len() as u64);
+            if chunks.send(Ok(Chunk { numbers, reports, first_cpu, slow_cpu })).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_chunk(&mut self, targets: &[Target], numbers: Range<u64>) -> Result<Vec<Report>, Error> {
+        let Campaign { llvm, flags, seed, .. } = self.campaign;
+        let version = dialect(llvm)?;
+        let mut by_flags = BTreeMap::<Flags, Vec<(u64, Trial)>>::new();
+        for number in numbers {
+            let turn = targets.len() as u64;
+            let (target, index) = (targets[(number % turn) as usize], number / turn);
+            let trial =
+                Trial::new(target, from_seed(target, version, *seed, index), flags, version)?;
+            by_flags.entry(trial.flags.clone()).or_default().push((index, trial));
+        }
+        let (mut reports, mut slow) = (Vec::new(), Vec::new());
+        for (flags, programs) in by_flags {
+            if self.hasty.is_interrupted() {
+                break;
+            }
+            let texts: Vec<&str> = programs.iter().map(|(_, trial)| &*trial.text).collect();
+            let outcomes = self.hasty.run_all(&flags, &texts)?;
+            for ((index, trial), outcome) in programs.into_iter().zip(outcomes) {
+                match outcome {
+                    Some(Outcome::Crash(Crash { kind: CrashKind::Hang, .. })) => {
+                        slow.push((index, trial));
+                    }
+                    Some(outcome) => reports.extend(self.judge(index, trial, outcome, false)?),
+                    None => {}
+                }
+            }
+        }
+        slow.sort_by_key(|&(index, _)| index);
+        for (index, trial) in slow {
+            reports.extend(self.run_again(index, trial)?);
+        }
+        reports.sort_by_key(|report| report.index);
+        Ok(reports)
+    }
+
+    fn run_again(&mut self, index: u64, trial: Trial) -> Result<Option<Report>, Error> {
+        if self.hangs.are_enough_before(trial.target, index) {
+            return Ok(Some(Report::new(index, trial, Conclusion::default(), true)));
+        }
+        let Some(outcome) = self.patient.run_all(&trial.flags, &[&trial.text])?.remove(0) else {
+            return Ok(None);
+        };
+        if let Outcome::Crash(Crash { kind: CrashKind::Hang | CrashKind::Memory, .. }) = outcome {
+            self.hangs.add(trial.target, index);
+        }
+        self.judge(index, trial, outcome, true)
+    }
+
+    /// `None` after an interrupt.
+    fn judge(
+        &mut self,
+        index: u64,
+        mut trial: Trial,
+        outcome: Outcome,
+        slow: bool,
+    ) -> Result<Option<Report>, Error> {
+        // A bug of ours, too, should cost one program and not the night.
+        let attempt = AssertUnwindSafe(|| conclude(&mut self.patient, &mut trial, outcome, |_| {}));
+        let conclusion = match panic::catch_unwind(attempt) {
+            Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => return Ok(None),
+            Ok(conclusion) => conclusion?,
+            Err(_) => Conclusion::failed(&Failure::Inconclusive(format!(
+                "lanehunt panicked on {} program {index}",
+                trial.target
+            ))),
+        };
+        Ok(Some(Report::new(index, trial, conclusion, slow)))
+    }
+}

@@ -1,0 +1,39 @@
+//! How long a hunt waits for LLVM.
+//!
+//! A hang costs as much as ten thousand other programs, so each program first gets a short limit.
+//! One that passes it is *slow*, and runs again alone under the full limit; only that run can call
+//! it a hang. Once a target has as many hangs as are stored, its later slow programs are dropped.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use lanehunt_generate::Target;
+use lanehunt_passes::Limits;
+
+use crate::recorder::FINDINGS_PER_GROUP;
+
+const LEAST: Duration = Duration::from_millis(200);
+/// Follows the LLVM's speed, so that a debug build is not slow on everything.
+const TIMES_THE_MEAN: u32 = 100;
+
+/// The first limit, after LLVM has spent `cpu` on so many `programs`.
+pub(crate) fn first_limit(cpu: Duration, programs: u64) -> Duration {
+    let mean = cpu.div_f64(programs.max(1) as f64);
+    (LEAST + mean * TIMES_THE_MEAN).min(Limits::default().time)
+}
+
+/// The slow programs that failed under the full limit too.
+#[derive(Default)]
+pub(crate) struct Hangs(Mutex<Vec<(Target, u64)>>);
+
+impl Hangs {
+    pub fn add(&self, target: Target, index: u64) {
+        self.0.lock().expect("no holder panics").push((target, index));
+    }
+
+    /// Only earlier programs count, so that the answer does not depend on which job came first.
+    pub fn are_enough_before(&self, target: Target, index: u64) -> bool {
+        let hangs = self.0.lock().expect("no holder panics");
+        hangs.iter().filter(|hang| hang.0 == target && hang.1 < index).count() >= FINDINGS_PER_GROUP
+    }
+}
