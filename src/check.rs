@@ -14,7 +14,13 @@ use serde::Serialize;
 use crate::{Common, FAULT, INCONCLUSIVE, print};
 
 #[derive(Args)]
-#[command(after_help = "Exit status: 0 no fault, 1 a fault, 2 bad usage or input, 3 inconclusive")]
+#[command(after_help = "\
+Examples:
+  lanehunt check before.ll after.ll
+  lanehunt check pair.ll
+  lanehunt check test.ll -- -passes=slp-vectorizer -mcpu=skylake
+
+Exit status: 0 no fault, 1 a fault, 2 bad usage or input, 3 inconclusive")]
 pub struct Check {
     /// A .ll or .bc module. Alone, its @src is compared with its @tgt, or else its RUN lines run
     source: PathBuf,
@@ -73,14 +79,17 @@ impl Check {
         let verdicts = Verdicts { json: common.json, status: 0 };
         let input = Input::open(&self.source)?;
         if let Some(target) = &self.target {
-            let (source, target) = (common.parse(&input)?, common.load(target)?);
-            return verdicts.check_pairs(&pair_by_name(&source, &target)?);
+            let files = format!("{} against {}", input.name, target.display());
+            let (mut source, mut target) = (common.parse(&input)?, common.load(target)?);
+            share_layout(&mut source, &mut target);
+            return verdicts.check_pairs(&pair_by_name(&source, &target).context(files)?);
         }
         let source = common.parse(&input).or_else(|ours| {
             // LLVM upgrades spellings that are older than those we know.
             let upgraded = common.runner().ok().and_then(|mut r| input.parse_through(&mut r).ok());
             upgraded.filter(|module| module.definitions().next().is_some()).ok_or(ours)
         })?;
+        ensure!(source.definitions().next().is_some(), "{} defines no function", input.name);
         let runs = if self.flags.is_empty() {
             match pair_within(&source) {
                 Err(PairError::NoSource) => input.run_lines()?,
@@ -97,6 +106,15 @@ impl Check {
             );
         }
         check_runs(common, &input, source, &runs, verdicts)
+    }
+}
+
+/// `opt` fills in a missing layout before any pass runs, so it held for both sides.
+fn share_layout(source: &mut Module, target: &mut Module) {
+    if source.layout.text().is_empty() {
+        source.layout.clone_from(&target.layout);
+    } else if target.layout.text().is_empty() {
+        target.layout.clone_from(&source.layout);
     }
 }
 

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand};
 use lanehunt_hunt::Input;
 use lanehunt_ir::Module;
@@ -88,8 +89,25 @@ fn print(text: impl std::fmt::Display) -> Result<bool> {
     }
 }
 
+/// Clap reads a stray `-passes=dce` as `-p` and more, and would advise `-- -p`.
+fn explain(error: clap::Error) -> clap::Error {
+    let (ErrorKind::UnknownArgument, Some(ContextValue::String(short))) =
+        (error.kind(), error.get(ContextKind::InvalidArg))
+    else {
+        return error;
+    };
+    let mut words = std::env::args_os().filter_map(|word| word.into_string().ok());
+    match words.find(|word| short.len() == 2 && word.len() > 2 && word.starts_with(short)) {
+        Some(flag) => clap::Error::raw(
+            ErrorKind::UnknownArgument,
+            format!("unexpected argument '{flag}'; flags for opt go last, after `--`\n"),
+        ),
+        None => error,
+    }
+}
+
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = Cli::try_parse().unwrap_or_else(|error| explain(error).exit());
     let status = match command {
         Command::Check(check) => check.execute(&common),
         Command::Hunt(hunt) => hunt.execute(&common),

@@ -18,9 +18,6 @@ pub fn check_pass(
 ) -> Result<Vec<Judgement>, Error> {
     let names: Vec<_> =
         source.definitions().map(|(id, _)| source.globals[id].name.clone()).collect();
-    if names.is_empty() {
-        return Err(Error::Input(format!("{} defines no function", input.name)));
-    }
     let outcome = runner.run(flags, &input.bytes)?;
     if let Outcome::Rejected(message) = &outcome {
         return Err(input.rejected(message));

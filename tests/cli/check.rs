@@ -71,7 +71,11 @@ fn the_source_has_the_layout_that_llvm_infers() {
     // Under the default layout the field would be at offset 4.
     let text = "define ptr @f(ptr %p) {\n  %q = getelementptr {i8, i64}, ptr %p, i64 0, i32 1\n  \
         ret ptr %q\n}\n";
-    Desk::new().write("a.ll", text).run("check a.ll -- -O2 -mtriple=x86_64").exits(0);
+    let desk = Desk::new();
+    desk.write("a.ll", text).run("check a.ll -- -O2 -mtriple=x86_64").exits(0);
+    desk.write("a.ll", format!("target triple = \"x86_64\"\n{text}"));
+    desk.tool("opt-22 -O2 -S a.ll -o b.ll").run("check a.ll b.ll").exits(0);
+    desk.run("check b.ll a.ll").exits(0);
 }
 
 #[test]
@@ -88,6 +92,9 @@ fn bad_input_is_one_clear_line() {
         ("a.ll wide.ll", "signatures of @f differ"),
         ("a.ll", "no RUN line"),
         ("empty.ll -- -O2", "defines no function"),
+        ("empty.ll", "empty.ll defines no function"),
+        ("a.ll empty.ll", "a.ll against empty.ll"),
+        ("a.ll -passes=dce", "'-passes=dce'; flags for opt go last"),
         ("utf16.ll", "UTF-8"),
         ("plugin.ll", "plugin.ll:1: "),
         ("a.ll -- -mcpu=skylake", "no pass"),

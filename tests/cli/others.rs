@@ -46,7 +46,23 @@ fn run_executes_one_function() {
     desk.run("run a.ll -f g").refuses("no @g");
     desk.run("run a.ll i32[8] two").refuses("two");
     desk.write("loop.ll", "define void @f() {\n  br label %l\nl:\n  br label %l\n}\n");
-    desk.run("run loop.ll").exits(3).prints("fuel");
+    desk.run("run loop.ll --fuel 1000").exits(3).prints("fuel");
+}
+
+#[test]
+fn run_abridges_scattered_writes() {
+    let stores = (0..40).map(|at| {
+        format!("%p{at} = getelementptr i16, ptr %p, i32 {at}\nstore i8 1, ptr %p{at}\n")
+    });
+    let desk = Desk::new();
+    desk.write(
+        "a.ll",
+        format!("define void @f(ptr %p) {{\n{}ret void\n}}", String::from_iter(stores)),
+    );
+    let text = desk.run("run a.ll i8[0;80]").exits(0).stdout;
+    assert_eq!(text, "wrote to obj1; --json shows what\n@f: finished\n");
+    let whole = desk.run("run a.ll i8[0;80] --json").lines();
+    assert_eq!(whole[0]["written"][0]["contents"].as_array().unwrap().len(), 40);
 }
 
 #[test]
