@@ -147,7 +147,7 @@ fn an_older_llvm_accepts_a_sample_and_its_flags() {
 
 #[test]
 fn the_loop_vectorizer_emits_every_access_pattern_and_recipe() {
-    let programs: Vec<_> = sample(Target::Lv, LATEST, 3000).collect();
+    let programs: Vec<_> = sample(Target::Lv, LATEST, 2000).collect();
     let outputs = opt::outputs(&programs, LATEST).into_iter().flatten();
     let (_, counts) = recipes::count(outputs.map(|output| output.after));
     let missing: Vec<_> = counts.iter().filter(|(_, count)| *count == 0).collect();

@@ -20,6 +20,7 @@ pub enum Use {
 impl Generator<'_, '_> {
     /// Where one `ty` is loaded or stored in this iteration.
     pub(super) fn address(&mut self, ty: Ty, usage: Use) -> Address {
+        self.requests += 1;
         if self.searching && self.dice.chance(95) {
             return self.consecutive(ty, usage);
         }

@@ -12,6 +12,7 @@ use crate::ty::Ty;
 
 impl Generator<'_, '_> {
     pub(super) fn expression(&mut self, ty: Ty, depth: usize) -> Value {
+        self.requests += 1;
         if depth == 0 || !self.has_room() {
             return self.leaf(ty);
         }

@@ -89,6 +89,9 @@ pub const SHARES: &[(Feature, usize)] = &[
 /// Past this many instructions, expressions end in leaves.
 const INSTRUCTION_BUDGET: usize = 70;
 
+/// Likewise for the expressions and addresses asked for. Each may ask for more before it emits.
+const REQUEST_BUDGET: usize = 100;
+
 /// A value that dominates the current block.
 #[derive(Clone, Copy)]
 struct Known {
@@ -145,6 +148,7 @@ struct Generator<'a, 'data> {
     clean: bool,
     /// The expression being made is the same in every iteration.
     uniform: bool,
+    requests: usize,
     available: Vec<Known>,
     arguments: Vec<(Ty, Value)>,
     memory: Memory,
@@ -189,6 +193,7 @@ pub fn generate(llvm: LlvmVersion, bytes: &mut Unstructured) -> Program {
         floor: 0,
         clean: false,
         uniform: false,
+        requests: 0,
         available: Vec::new(),
         arguments: Vec::new(),
     }
@@ -239,6 +244,6 @@ impl Generator<'_, '_> {
     }
 
     fn has_room(&self) -> bool {
-        self.b.function.insts.len() < INSTRUCTION_BUDGET
+        self.b.function.insts.len() < INSTRUCTION_BUDGET && self.requests < REQUEST_BUDGET
     }
 }

@@ -96,7 +96,11 @@ pub fn count(outputs: impl Iterator<Item = String>) -> (usize, Vec<(&'static str
 }
 
 fn is_indirect(l: &VectorLoop, access: &Access) -> bool {
-    !access.uniform && l.feeds(access.pointer, |inst| l.access(inst).is_some())
+    !access.uniform
+        && l.feeds(access.pointer, |inst| {
+            matches!(inst.op, Op::Load(_))
+                || ["load", "gather"].iter().any(|it| l.callee(inst).contains(it))
+        })
 }
 
 fn strided(l: &VectorLoop, constant: bool) -> bool {
@@ -114,6 +118,9 @@ fn coverage(l: &VectorLoop, load: &Inst) -> Option<bool> {
         Type::Vector { lanes, scalable: false, .. } => lanes,
         _ => 0,
     };
+    if !l.is_named(load, "wide.") {
+        return None;
+    }
     let members = l.users(load).filter(|user| l.is_named(user, "strided.vec"));
     let used: u32 = members.map(|member| lanes(member.ty)).sum();
     (used > 0).then(|| used == lanes(load.ty))

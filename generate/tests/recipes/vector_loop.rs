@@ -1,14 +1,17 @@
 //! The main vector loop of a function, found by the names that the vectorizer gives.
 
+use std::collections::{BTreeSet, HashSet};
+
 use lanehunt_ir::{Function, Inst, InstId, Module, Op, Type, TypeId, Value};
 
 pub struct VectorLoop<'a> {
     pub module: &'a Module,
     pub text: &'a str,
     function: &'a Function,
-    insts: Vec<InstId>,
+    insts: BTreeSet<InstId>,
     /// Those in blocks that run for one lane, if its mask is set.
-    predicated: Vec<InstId>,
+    predicated: HashSet<*const Inst>,
+    accesses: Vec<Access>,
 }
 
 pub struct Access {
@@ -27,13 +30,22 @@ impl<'a> VectorLoop<'a> {
         let name = |block| function.blocks[block].name.as_deref().unwrap_or_default();
         let blocks =
             function.order.iter().copied().skip_while(|&block| name(block) != "vector.body");
-        let mut found = Self { module, text, function, insts: Vec::new(), predicated: Vec::new() };
+        let mut found = Self {
+            module,
+            text,
+            function,
+            insts: BTreeSet::new(),
+            predicated: HashSet::new(),
+            accesses: Vec::new(),
+        };
         for block in blocks.take_while(|&block| !name(block).starts_with("middle.")) {
             found.insts.extend(&function.blocks[block].insts);
             if name(block).contains(".if") {
-                found.predicated.extend(&function.blocks[block].insts);
+                let insts = function.blocks[block].insts.iter();
+                found.predicated.extend(insts.map(|&inst| &raw const function.insts[inst]));
             }
         }
+        found.accesses = found.all().filter_map(|inst| found.access(inst)).collect();
         let has_vector = |inst: &Inst| {
             let mut types = inst.operands.iter().filter_map(|&it| module.type_of(function, it));
             types.any(|ty| found.is_vector(ty))
@@ -61,17 +73,14 @@ impl<'a> VectorLoop<'a> {
 
     /// Whether `value` is computed, in this iteration, from an instruction that `holds`.
     pub fn feeds(&self, value: Value, holds: impl Fn(&Inst) -> bool) -> bool {
-        let mut seen = vec![value];
-        let mut next = 0;
-        while let Some(&value) = seen.get(next) {
-            next += 1;
+        let (mut seen, mut pending) = (HashSet::new(), vec![value]);
+        while let Some(value) = pending.pop() {
             let Some(inst) = self.inside(value) else { continue };
             if holds(inst) {
                 return true;
             }
             if !matches!(inst.op, Op::Phi(_)) {
-                let new: Vec<_> = inst.operands.iter().filter(|it| !seen.contains(it)).collect();
-                seen.extend(new);
+                pending.extend(inst.operands.iter().filter(|&&operand| seen.insert(operand)));
             }
         }
         false
@@ -142,7 +151,7 @@ impl<'a> VectorLoop<'a> {
         inst.operands.iter().any(|&operand| self.feeds(operand, is_own))
     }
 
-    pub fn access(&self, inst: &Inst) -> Option<Access> {
+    fn access(&self, inst: &Inst) -> Option<Access> {
         let mut words = self.callee(inst).split('.');
         let (writes, pointer, mask) = match (&inst.op, words.next(), words.next()) {
             (Op::Load(_), ..) => (false, 0, None),
@@ -164,13 +173,13 @@ impl<'a> VectorLoop<'a> {
             uniform: !self.feeds(pointer, |it| matches!(it.op, Op::Phi(_))),
             masked: mask
                 .is_some_and(|mask| self.module.as_uniform_int(inst.operands[mask]).is_none())
-                || self.predicated.iter().any(|&it| std::ptr::eq(&self.function.insts[it], inst)),
+                || self.predicated.contains(&std::ptr::from_ref(inst)),
             grouped: data
                 .is_some_and(|data| group_names.iter().any(|name| self.is_named(data, name))),
         })
     }
 
     pub fn accesses(&self, holds: impl Fn(&Access) -> bool) -> bool {
-        self.any(|inst| self.access(inst).is_some_and(|access| holds(&access)))
+        self.accesses.iter().any(holds)
     }
 }
