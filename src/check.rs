@@ -1,14 +1,16 @@
 //! `lanehunt check`.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use lanehunt_hunt::{Input, check_pass};
+use lanehunt_hunt::{Input, check_all, check_pass};
 use lanehunt_ir::Module;
 use lanehunt_passes::Flags;
 use lanehunt_refine::{Judgement, Options, Pair, PairError, Verdict};
-use lanehunt_refine::{check, pair_by_name, pair_within};
+use lanehunt_refine::{pair_by_name, pair_within};
 use serde::Serialize;
 
 use crate::{Common, FAULT, INCONCLUSIVE, print};
@@ -47,36 +49,54 @@ struct Run {
     flags: Vec<String>,
 }
 
+/// Fewer verdicts are seen at a glance, and need no total.
+const LEAST_TO_TOTAL: usize = 10;
+
 struct Verdicts {
     json: bool,
     status: u8,
+    counts: BTreeMap<&'static str, usize>,
+    /// The first failure to print.
+    printed: Result<()>,
 }
 
 impl Verdicts {
-    fn show(&mut self, judgement: &Judgement, run: Option<&Run>) -> Result<()> {
+    fn print(&mut self, text: impl Display) {
+        if self.printed.is_ok() {
+            self.printed = print(text).map(drop);
+        }
+    }
+
+    fn show(&mut self, judgement: &Judgement, run: Option<&Run>) {
         if judgement.verdict.is_fault() {
             self.status = FAULT;
         } else if matches!(judgement.verdict, Verdict::Inconclusive { .. }) && self.status == 0 {
             self.status = INCONCLUSIVE;
         }
-        match self.json {
-            true => print(serde_json::to_string(&Line { judgement, run })?)?,
-            false => print(judgement)?,
-        };
-        Ok(())
+        *self.counts.entry(judgement.verdict.name()).or_default() += 1;
+        let json =
+            || serde_json::to_string(&Line { judgement, run }).expect("its keys are strings");
+        self.print(if self.json { json() } else { judgement.to_string() });
     }
 
     fn check_pairs(mut self, pairs: &[Pair]) -> Result<u8> {
-        for pair in pairs {
-            self.show(&check(pair, &Options::default()), None)?;
+        check_all(pairs, &Options::default(), &mut |judgement| self.show(&judgement, None));
+        self.finish()
+    }
+
+    fn finish(mut self) -> Result<u8> {
+        if !self.json && self.counts.values().sum::<usize>() >= LEAST_TO_TOTAL {
+            let counts = self.counts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
+            self.print(format!("In all: {}", counts.collect::<Vec<_>>().join(", ")));
         }
-        Ok(self.status)
+        self.printed.map(|()| self.status)
     }
 }
 
 impl Check {
     pub fn execute(self, common: &Common) -> Result<u8> {
-        let verdicts = Verdicts { json: common.json, status: 0 };
+        let verdicts =
+            Verdicts { json: common.json, status: 0, counts: BTreeMap::new(), printed: Ok(()) };
         let input = Input::open(&self.source)?;
         if let Some(target) = &self.target {
             let files = format!("{} against {}", input.name, target.display());
@@ -129,15 +149,13 @@ fn check_runs(
     ensure!(runs.iter().any(Flags::has_passes), "the flags name no pass; add -passes=... or -O2");
     let runs: Vec<&Flags> = runs.iter().filter(|flags| flags.has_passes()).collect();
     for (flags, mut source) in runs.iter().zip(vec![source; runs.len()]) {
-        let judgements = check_pass(&mut runner, input, &mut source, flags)?;
         let run = Run { llvm: runner.llvm().to_string(), flags: flags.words() };
+        let mut heading = (!common.json).then(|| format!("{}: opt {flags}", run.llvm));
+        check_pass(&mut runner, input, &mut source, flags, &mut |judgement| {
+            heading.take().into_iter().for_each(|heading| verdicts.print(heading));
+            verdicts.show(&judgement, Some(&run));
+        })?;
         eprint!("{}", runner.take_warnings());
-        if !common.json {
-            print(format_args!("{}: opt {flags}", run.llvm))?;
-        }
-        for judgement in &judgements {
-            verdicts.show(judgement, Some(&run))?;
-        }
     }
-    Ok(verdicts.status)
+    verdicts.finish()
 }

@@ -10,12 +10,14 @@ use crate::output::{Failure, judge, read_output};
 use crate::{Error, Input};
 
 /// Judges each function of `source`, which is `input` parsed, against what `flags` make of it.
+/// `each` gets the judgements in the order of the functions.
 pub fn check_pass(
     runner: &mut Runner,
     input: &Input,
     source: &mut Module,
     flags: &Flags,
-) -> Result<Vec<Judgement>, Error> {
+    each: &mut dyn FnMut(Judgement),
+) -> Result<(), Error> {
     let names: Vec<_> =
         source.definitions().map(|(id, _)| source.globals[id].name.clone()).collect();
     let outcome = runner.run(flags, &input.bytes)?;
@@ -29,11 +31,12 @@ pub fn check_pass(
     {
         return Err(input.rejected(&message));
     }
-    match judge_outcome(runner, source, flags, outcome, None)? {
-        Ok(judgements) => Ok(judgements),
-        Err(failure) if names.len() == 1 => Ok(vec![failure.judgement(&names[0])]),
-        Err(failure) => narrow(runner, source, flags, &failure),
+    match judge_outcome(runner, source, flags, outcome, None, each)? {
+        Ok(()) => {}
+        Err(failure) if names.len() == 1 => each(failure.judgement(&names[0])),
+        Err(failure) => narrow(runner, source, flags, &failure)?.into_iter().for_each(each),
     }
+    Ok(())
 }
 
 fn judge_outcome(
@@ -42,11 +45,12 @@ fn judge_outcome(
     flags: &Flags,
     outcome: Outcome,
     only: Option<&str>,
-) -> Result<Result<Vec<Judgement>, Failure>, Error> {
+    each: &mut dyn FnMut(Judgement),
+) -> Result<Result<(), Failure>, Error> {
     let options = Options { effort: Effort::Thorough, flags_are_local: flags.are_local() };
     Ok(match outcome {
         Outcome::Output(text) => read_output(runner, source, &text)?
-            .and_then(|target| judge(source, &target, only, &options)),
+            .and_then(|target| judge(source, &target, only, &options, each)),
         Outcome::Rejected(message) => Err(Failure::rejected(&message)),
         Outcome::Crash(crash) => Err(Failure::Crash(crash)),
     })
@@ -78,12 +82,10 @@ fn narrow(
         let root = part.find(name).expect("it was extracted");
         part.globals[root].linkage = Linkage::External;
         let outcome = runner.run(flags, print_module(&part, version).as_bytes())?;
-        match judge_outcome(runner, &mut part, flags, outcome, Some(name))? {
-            Ok(judged) => judgements.extend(judged),
-            Err(failure) => {
-                crashed.extend(matches!(failure, Failure::Crash(_)).then_some(name));
-                judgements.push(failure.judgement(name));
-            }
+        let keep = &mut |judgement| judgements.push(judgement);
+        if let Err(failure) = judge_outcome(runner, &mut part, flags, outcome, Some(name), keep)? {
+            crashed.extend(matches!(failure, Failure::Crash(_)).then_some(name));
+            judgements.push(failure.judgement(name));
         }
     }
     if crashed.is_empty() && matches!(failure, Failure::Crash(_)) {

@@ -7,6 +7,7 @@ pub mod fuzz;
 mod input;
 mod job;
 mod output;
+mod parallel;
 mod patience;
 mod recorder;
 mod store;
@@ -20,6 +21,7 @@ pub use campaign::{Budget, Campaign, Event};
 pub use check::check_pass;
 pub use finding::Finding;
 pub use input::Input;
+pub use parallel::check_all;
 pub use summary::{Group, Summary};
 pub use trial::dialect;
 

@@ -2,9 +2,9 @@
 
 use lanehunt_ir::{Module, parse, verify};
 use lanehunt_passes::{Crash, Runner};
-use lanehunt_refine::{Judgement, Options, PairError, Verdict, check, pair_by_name};
+use lanehunt_refine::{Judgement, Options, PairError, Verdict, pair_by_name};
 
-use crate::Error;
+use crate::{Error, check_all};
 
 /// Why there is no module to judge.
 pub(crate) enum Failure {
@@ -59,17 +59,19 @@ pub(crate) fn read_output(
     Ok(Ok(target))
 }
 
-/// A judgement for each function, or for the one called `only`.
+/// Hands `each` a judgement for each function, or for the one called `only`.
 pub(crate) fn judge(
     source: &Module,
     target: &Module,
     only: Option<&str>,
     options: &Options,
-) -> Result<Vec<Judgement>, Failure> {
+    each: &mut dyn FnMut(Judgement),
+) -> Result<(), Failure> {
     match pair_by_name(source, target) {
         Ok(mut pairs) => {
             pairs.retain(|pair| only.is_none_or(|name| pair.source.name() == name));
-            Ok(pairs.iter().map(|pair| check(pair, options)).collect())
+            check_all(&pairs, options, each);
+            Ok(())
         }
         Err(PairError::NothingInCommon) => {
             Err(Failure::Inconclusive("the pass deleted every function".to_owned()))

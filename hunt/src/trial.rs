@@ -61,7 +61,9 @@ impl Trial {
     /// Does what `lanehunt check` does on the text. Returns the fault, if it shows one.
     pub fn replay(&self, runner: &mut Runner) -> Result<Option<Judgement>, Error> {
         let input = self.input();
-        let judgements = check_pass(runner, &input, &mut input.parse()?, &self.flags)?;
+        let mut judgements = Vec::new();
+        let mut keep = |judgement| judgements.push(judgement);
+        check_pass(runner, &input, &mut input.parse()?, &self.flags, &mut keep)?;
         Ok(judgements.into_iter().find(|judgement| judgement.verdict.is_fault()))
     }
 }
@@ -79,18 +81,19 @@ pub(crate) fn conclude(
         Outcome::Rejected(message) => Err(Failure::rejected(&message)),
         Outcome::Crash(crash) => Err(Failure::Crash(crash)),
     };
+    let mut judgement = None;
     let judged = match target {
         Ok(target) if is_unchanged(&source, &target) => return Ok(Conclusion::default()),
         Ok(target) => {
             observe(&target);
             let options =
                 Options { effort: Effort::Quick, flags_are_local: trial.flags.are_local() };
-            judge(&source, &target, Some(FUNCTION), &options)
+            judge(&source, &target, Some(FUNCTION), &options, &mut |it| judgement = Some(it))
         }
         Err(failure) => Err(failure),
     };
     Ok(match judged {
-        Ok(mut judged) => Conclusion { changed: true, judgement: judged.pop() },
+        Ok(()) => Conclusion { changed: true, judgement },
         Err(failure) => Conclusion::failed(&failure),
     })
 }

@@ -1,10 +1,12 @@
 //! What went wrong in LLVM, and a signature that repeats of it share.
 
-use crate::Error;
 use crate::child::{End, Limits};
+use crate::{Error, complaint};
 
 const FRAMES_IN_SIGNATURE: usize = 3;
 const LINES_IN_LOG: usize = 60;
+/// Fatal errors that a misspelt CPU causes, and no pass.
+const WRONG_CPU: [&str; 2] = ["ERROR: 64-bit code requested on a", "target requires an RV"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CrashKind {
@@ -76,6 +78,9 @@ impl Crash {
                 "too much output",
                 format!("{} MiB", limits.output_bytes >> 20),
             ),
+            End::Exited(_) if WRONG_CPU.iter().any(|message| errors.contains(message)) => {
+                return Err(Error::Flags(format!("LLVM refuses the CPU: {}", complaint(errors))));
+            }
             End::Exited(status) => Self::from_message(errors).unwrap_or_else(|| {
                 let frames = top_frames(errors);
                 match (status.code(), frames.is_empty()) {

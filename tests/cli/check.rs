@@ -24,6 +24,17 @@ fn two_files_are_matched_by_name() {
 }
 
 #[test]
+fn many_functions_come_in_order_with_a_total() {
+    let names: Vec<_> = (0..12).map(|number| format!("f{number}")).collect();
+    let text: String = names.iter().map(|name| doubling(name)).collect();
+    let desk = Desk::new();
+    desk.write("a.ll", &text).write("b.ll", text.replacen("%x, 2", "%x, 3", 1));
+    desk.run("check a.ll b.ll").exits(1).prints("In all: 1 miscompile, 11 tested");
+    let lines = desk.run("check --json a.ll -- -O2").exits(0).lines();
+    assert!(lines.iter().map(|line| line["function"].as_str().unwrap()).eq(&names));
+}
+
+#[test]
 fn a_fault_outranks_inconclusive() {
     let desk = Desk::new();
     let spinning = endless("src1") + &function("tgt1", "add i8 %x, 1");
@@ -101,6 +112,8 @@ fn bad_input_is_one_clear_line() {
         ("a.ll -- -passes=nonsense", "nonsense"),
         ("a.ll -- -passes=dce -nonsense", "nonsense"),
         ("--llvm 22 a.ll -- -passes=dce -nonsense", "nonsense"),
+        ("a.ll -- -O2 -mtriple=x86_64 -mcpu=skylak", "'skylak' is not a recognized"),
+        ("--llvm 22 a.ll -- -O2 -mtriple=x86_64 -mcpu=skylak", "'skylak' is not a recognized"),
         ("--llvm ./broken a.ll -- -O2", "cannot run"),
         ("--llvm absent a.ll -- -O2", "no LLVM at absent"),
     ] {
