@@ -6,9 +6,9 @@ use lanehunt_semantics::{Addressing, Field, Guard, Lanes, Rule, Scalar, Shape, T
 use crate::claims::{Access, Admitted, MOST_RECORDED};
 use crate::code::Operation;
 use crate::machine::Run;
-use crate::{Byte, Cell, Lane, Provenance, Site, State, Stop};
+use crate::{Byte, Lane, Provenance, Site, State, Stop};
 
-const BYTE: Scalar = Scalar::Int(8);
+pub(crate) const BYTE: Scalar = Scalar::Int(8);
 
 /// Bytes that may be accessed.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    fn offset(self, bytes: u64) -> Self {
+    pub fn offset(self, bytes: u64) -> Self {
         Self { address: self.address + bytes, ..self }
     }
 }
@@ -29,7 +29,7 @@ impl Operation {
     pub fn access(&self, writes: bool) -> Access<'_> {
         Access {
             site: Some(self.site),
-            claim: self.claim.as_deref(),
+            claim: self.claim.as_ref(),
             last_record: &self.last_record,
             writes,
         }
@@ -96,66 +96,8 @@ impl Run<'_, '_> {
         self.machine.shapes.module.layout.is_big_endian()
     }
 
-    /// Sets memory, with no checks.
-    pub fn put(&mut self, address: u64, scalar: Scalar, lane: Lane) {
-        let (size, big_endian) = (scalar.bytes(), self.is_big_endian());
-        let pages = &mut self.machine.core.pages;
-        let is_plain =
-            !big_endian && !scalar.is_ptr() && !lane.state.intersects(State::SOFT | State::NOTED);
-        if !(is_plain && pages.write_word(address, size as usize, lane.bits, lane.state)) {
-            for index in 0..size {
-                pages.set(
-                    address + u64::from(if big_endian { size - 1 - index } else { index }),
-                    Byte::of(scalar, lane, index),
-                );
-            }
-        }
-    }
-
-    /// Gives unborn bytes of the input their first value.
-    fn supply(&mut self, site: Option<Site>, address: u64, scalar: Scalar) -> Lane {
-        let lane = self.supplier.draw(self.input, site, scalar);
-        self.input.cells.push(Cell { address, scalar, lane });
-        self.machine.known_cells += 1;
-        if scalar.is_ptr() {
-            self.adopt_objects();
-        }
-        self.put(address, scalar, lane);
-        lane
-    }
-
-    /// Takes in the cells that the other side has added since this one ran.
-    pub fn adopt_cells(&mut self) {
-        for index in self.machine.known_cells..self.input.cells.len() {
-            let Cell { address, scalar, lane } = self.input.cells[index];
-            self.set_unborn_lane(address, scalar, lane, &(0..u64::MAX));
-        }
-        self.machine.known_cells = self.input.cells.len();
-    }
-
-    fn is_supplied(&self, object: Provenance) -> bool {
-        object.input().is_some_and(|index| !self.input.objects[index].initialized)
-    }
-
-    /// A byte of an object, with no checks.
-    pub fn byte(
-        &mut self,
-        site: Option<Site>,
-        object: Provenance,
-        address: u64,
-    ) -> Result<Byte, Stop> {
-        let byte = self.machine.core.pages.get(address);
-        match object.input() {
-            _ if !byte.state.contains(State::UNBORN) => return Ok(byte),
-            Some(_) if self.is_supplied(object) => drop(self.supply(site, address, BYTE)),
-            Some(index) => self.initialize(index, address)?,
-            None => return Ok(Byte::new(0, State::UNDEF)),
-        }
-        Ok(self.machine.core.pages.get(address))
-    }
-
     /// The byte that a read sees, which may be less than what is there.
-    fn read_byte(&mut self, place: Place) -> Result<Byte, Stop> {
+    pub fn read_byte(&mut self, place: Place) -> Result<Byte, Stop> {
         let byte = self.byte(place.site, place.object, place.address)?;
         let is_hidden = place.admitted.is_some_and(|admitted| {
             let mut conflicts = self
@@ -216,7 +158,7 @@ impl Run<'_, '_> {
         Ok(lane)
     }
 
-    fn write(&mut self, place: Place, scalar: Scalar, lane: Lane) -> Result<(), Stop> {
+    pub fn write(&mut self, place: Place, scalar: Scalar, lane: Lane) -> Result<(), Stop> {
         if scalar.is_ptr()
             && !lane.is_poison()
             && !self.machine.core.claims.may_store(lane, place.object)
@@ -227,7 +169,7 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn note(&mut self, lane: usize, place: Place, size: u64, writes: bool) {
+    pub fn note(&mut self, lane: usize, place: Place, size: u64, writes: bool) {
         if self.settings.trace {
             self.machine.trace.access(lane, place.address, size, writes);
         }
@@ -418,70 +360,6 @@ impl Run<'_, '_> {
             let new = run.arithmetic().apply(rule, &[old, operands[1][0]])?;
             run.write(place, rule.input, new)
         })
-    }
-
-    /// The length of a `memcpy` or `memset`, paid for in fuel.
-    fn length(&mut self, length: Lane) -> Result<u64, Stop> {
-        let length = self.arithmetic().settle(length, "a poison or undef length")?;
-        self.spend(length)?;
-        Ok(length)
-    }
-
-    pub fn copy(
-        &mut self,
-        operation: &Operation,
-        may_overlap: bool,
-        aligns: [u64; 2],
-        operands: &[&[Lane]],
-    ) -> Result<(), Stop> {
-        let size = self.length(operands[2][0])?;
-        if size == 0 {
-            return Ok(());
-        }
-        let from = self.reach(operation.access(false), operands[1][0], size, aligns[1])?;
-        let to = self.reach(operation.access(true), operands[0][0], size, aligns[0])?;
-        if !may_overlap && from.address != to.address && from.address.abs_diff(to.address) < size {
-            return Err(Stop::undefined("a `memcpy` between bytes that overlap"));
-        }
-        self.note(0, to, size, true);
-        self.copy_bytes(from, to.object, to.address, size)
-    }
-
-    pub fn copy_bytes(
-        &mut self,
-        from: Place,
-        object: Provenance,
-        address: u64,
-        size: u64,
-    ) -> Result<(), Stop> {
-        let bytes: Vec<_> = (0..size)
-            .map(|offset| self.read_byte(from.offset(offset)))
-            .collect::<Result<_, _>>()?;
-        for (address, mut byte) in (address..).zip(bytes) {
-            if byte.provenance().is_some()
-                && !self.machine.core.claims.may_store(byte.as_pointer(), object)
-            {
-                return Err(Stop::undefined("a copy of a pointer that `captures` keeps in"));
-            }
-            byte.state |= State::WRITTEN;
-            self.machine.core.pages.set(address, byte);
-        }
-        Ok(())
-    }
-
-    pub fn fill(
-        &mut self,
-        operation: &Operation,
-        align: u64,
-        operands: &[&[Lane]],
-    ) -> Result<(), Stop> {
-        let size = self.length(operands[2][0])?;
-        if size == 0 {
-            return Ok(());
-        }
-        let to = self.reach(operation.access(true), operands[0][0], size, align)?;
-        self.note(0, to, size, true);
-        (0..size).try_for_each(|offset| self.write(to.offset(offset), BYTE, operands[1][0]))
     }
 }
 

@@ -8,6 +8,9 @@ use crate::code::{CallSite, Operation};
 use crate::machine::Run;
 use crate::{Lane, ObjectName, State, Stop};
 
+/// A call takes about as long as this many instructions.
+pub(crate) const CALL_FUEL: u64 = 16;
+
 impl Run<'_, '_> {
     pub fn call(
         &mut self,
@@ -16,6 +19,7 @@ impl Run<'_, '_> {
         operands: &[&[Lane]],
         row: &mut Vec<Lane>,
     ) -> Result<(), Stop> {
+        self.spend(if site.callee.is_some() { CALL_FUEL } else { 4 * CALL_FUEL })?;
         let shapes = self.machine.shapes;
         let (arguments, pointer) = operands.split_at(site.contract.parameters.len());
         row.extend(arguments.iter().copied().flatten());
@@ -94,23 +98,29 @@ impl Run<'_, '_> {
         }
 
         let claims = &mut self.machine.core.claims;
-        claims.enter(first_local, contract.memory(), call.and_then(|call| call.claim.as_deref()));
+        claims.enter(first_local, contract.memory(), call.and_then(|call| call.claim.as_ref()));
         let mut first = 0;
         for (index, parameter) in contract.parameters.iter().enumerate() {
             let is_bound = contract.memory().is_some()
                 || parameter.terms != PointerTerms::FREE
                 || !parameter.initializes.is_empty();
-            for (scalar, lane) in
-                scalars(&parameter.fields).zip(&mut row[first..]).filter(|_| is_bound)
-            {
-                if scalar.is_ptr() {
+            if is_bound {
+                for (_, lane) in scalars(&parameter.fields)
+                    .zip(&mut row[first..])
+                    .filter(|(scalar, _)| scalar.is_ptr())
+                {
                     *lane = claims.tag(*lane, index, parameter.terms, &parameter.initializes);
                 }
             }
             first += parameter.lanes;
         }
 
-        body(self, row)?;
+        match body(self, row) {
+            Err(Stop::Exited) if contract.must_return => {
+                return Err(Stop::undefined("no return from a `willreturn nounwind` function"));
+            }
+            outcome => outcome?,
+        }
 
         if contract.noreturn {
             return Err(Stop::undefined("a return from a `noreturn` function"));

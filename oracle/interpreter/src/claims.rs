@@ -4,99 +4,26 @@
 //! What one access may do is checked here. Pairs are checked after the run, in `conflicts`.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use lanehunt_ir::{MdId, ModRef};
-use lanehunt_semantics::{Claim, PointerTerms, Scope, tbaa::TypeTag};
+use lanehunt_semantics::{Claim, PointerTerms, Scope};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::objects::Object;
+use crate::records::{Declared, Instance, Iteration, Layer, Record};
 use crate::{Lane, Provenance, Site};
 
 /// The most strides in one run.
 pub(crate) const MOST_RECORDED: usize = 1 << 21;
 
-/// A scope from one run of its declaration to the next. An undeclared one lasts its activation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Instance {
-    pub scope: Scope,
-    pub stamp: u64,
-    pub declared: Declared,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Declared {
-    Never,
-    Here,
-    /// In a vectorized loop, where one declaration stands for those of several iterations.
-    ForEachLane,
-}
-
-/// One iteration of one execution of a parallel loop.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Iteration {
-    pub entry: u64,
-    pub stamp: u64,
-}
-
-/// The claims of an access itself, or of a call that it is made in.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Layer {
-    /// The stamp of the call, or zero.
-    pub call: u64,
-    pub tbaa: Option<TypeTag>,
-    pub scopes: Vec<Instance>,
-    pub noalias: Vec<Instance>,
-    pub iterations: Vec<Iteration>,
-    pub invariant: bool,
-}
-
-/// Accesses of one size at evenly spaced addresses.
-#[derive(Clone, Copy)]
-pub(crate) struct Stride {
-    first: u64,
-    last: u64,
-    step: i64,
-    size: u64,
-}
-
-impl Stride {
-    pub fn span(self) -> Range<u64> {
-        self.first.min(self.last)..self.first.max(self.last) + self.size
-    }
-
-    pub fn ranges(self) -> impl Iterator<Item = Range<u64>> {
-        let (span, step) = (self.span(), self.step.unsigned_abs());
-        let (step, size) = if step > self.size {
-            (step, self.size)
-        } else {
-            (span.end - span.start, span.end - span.start)
-        };
-        span.step_by(step as usize).map(move |start| start..start + size)
-    }
-}
-
-/// Accesses by one instruction to one object, all under the same claims.
-pub(crate) struct Record {
-    pub site: Option<Site>,
-    pub object: (Provenance, u32),
-    pub writes: bool,
-    pub tag: u32,
-    /// The `noalias` parameters of the activations that it ran in.
-    pub exclusive: SmallVec<[u32; 4]>,
-    pub layers: SmallVec<[Layer; 1]>,
-    /// How many times a loop that is not vectorized had gone round.
-    pub outer_turns: u64,
-    pub strides: SmallVec<[Stride; 1]>,
-    /// Whether it needs more care than adding to `strides`.
-    special: bool,
-    stamp: u64,
-}
-
 /// One pointer parameter of one activation.
 pub(crate) struct Tag {
     /// The tag that the argument already had.
     parent: u32,
+    /// The newest `noalias` parameter before this one.
+    outer_exclusive: u32,
     pub parameter: usize,
     pub terms: PointerTerms,
     activation: u64,
@@ -117,6 +44,7 @@ struct Activation {
     /// By access group, for the parallel loops that are running.
     iterations: Vec<(MdId, MdId, Iteration)>,
     was_watching: bool,
+    outer_exclusive: u32,
 }
 
 impl Activation {
@@ -133,7 +61,9 @@ pub(crate) struct Claims {
     pub records: Vec<Record>,
     pub recorded: usize,
     pub tags: Vec<Tag>,
-    pub outer_turns: u64,
+    outer_turns: u64,
+    /// The tag of the newest `noalias` parameter of the running activations, or zero.
+    exclusive: u32,
     /// Changes whenever the same instruction would make a different record; never repeats.
     stamp: u64,
     activations: Vec<Activation>,
@@ -143,7 +73,7 @@ pub(crate) struct Claims {
 #[derive(Clone, Copy)]
 pub(crate) struct Access<'a> {
     pub site: Option<Site>,
-    pub claim: Option<&'a Claim>,
+    pub claim: Option<&'a Rc<Claim>>,
     /// The record that this instruction last added to.
     pub last_record: &'a std::cell::Cell<u32>,
     pub writes: bool,
@@ -162,7 +92,7 @@ impl Claims {
         self.records.clear();
         self.tags.clear();
         self.activations.clear();
-        (self.watching, self.recorded, self.outer_turns) = (watching, 0, 0);
+        (self.watching, self.recorded, self.outer_turns, self.exclusive) = (watching, 0, 0, 0);
         self.advance();
     }
 
@@ -175,7 +105,7 @@ impl Claims {
         &mut self,
         first_local: Provenance,
         allows: Option<[ModRef; 2]>,
-        claim: Option<&Claim>,
+        claim: Option<&Rc<Claim>>,
     ) {
         let stamp = self.advance();
         let inherited = claim.map(|claim| Layer { call: stamp, ..self.layer(claim) });
@@ -191,6 +121,7 @@ impl Claims {
             declared,
             iterations,
             was_watching,
+            outer_exclusive: self.exclusive,
         });
     }
 
@@ -208,7 +139,19 @@ impl Claims {
         let pending = initializes.iter().map(|&(low, high)| offset(low)..offset(high)).collect();
         self.watching |= terms.noalias || terms.allows != ModRef::all() || !initializes.is_empty();
         let activation = self.activations.last().map_or(0, |activation| activation.stamp);
-        self.tags.push(Tag { parent, parameter, terms, activation, live: true, pending });
+        let outer_exclusive = self.exclusive;
+        self.tags.push(Tag {
+            parent,
+            outer_exclusive,
+            parameter,
+            terms,
+            activation,
+            live: true,
+            pending,
+        });
+        if terms.noalias {
+            self.exclusive = self.tags.len() as u32;
+        }
         pointer.with_tag(self.tags.len() as u32)
     }
 
@@ -216,7 +159,7 @@ impl Claims {
     pub fn leave(&mut self) -> bool {
         self.advance();
         let Some(activation) = self.activations.pop() else { return true };
-        self.watching = activation.was_watching;
+        (self.watching, self.exclusive) = (activation.was_watching, activation.outer_exclusive);
         let mut is_initialized = true;
         for tag in self.tags[activation.first_tag..]
             .iter_mut()
@@ -233,6 +176,13 @@ impl Claims {
         let parent =
             |&tag: &u32| Some(self.tags[tag as usize - 1].parent).filter(|&parent| parent != 0);
         std::iter::successors(Some(tag).filter(|&tag| tag != 0), parent)
+    }
+
+    /// The `noalias` parameters of the activations that a record's accesses ran in.
+    pub fn exclusives(&self, record: &Record) -> impl Iterator<Item = u32> {
+        let outer =
+            |&tag: &u32| Some(self.tags.get((tag as usize).checked_sub(1)?)?.outer_exclusive);
+        std::iter::successors(Some(record.exclusive), outer).take_while(|&tag| tag != 0)
     }
 
     fn live_tags(&self, tag: u32) -> impl Iterator<Item = &Tag> {
@@ -288,26 +238,25 @@ impl Claims {
         }
     }
 
-    fn layer(&self, claim: &Claim) -> Layer {
-        let Some(activation) = self.activations.last() else { return Layer::default() };
-        let instance = |&scope: &Scope| {
-            let (stamp, declared) = activation
-                .declared
-                .get(&scope.node)
-                .copied()
-                .unwrap_or((activation.stamp, Declared::Never));
-            Instance { scope, stamp, declared }
-        };
-        let iterations =
-            activation.iterations.iter().filter(|(_, group, _)| claim.groups.contains(group));
-        Layer {
-            call: 0,
-            tbaa: claim.tbaa,
-            scopes: claim.scopes.iter().map(instance).collect(),
-            noalias: claim.noalias.iter().map(instance).collect(),
-            iterations: iterations.map(|&(.., iteration)| iteration).collect(),
-            invariant: claim.invariant,
+    fn layer(&self, claim: &Rc<Claim>) -> Layer {
+        let (declared, iterations) = (Vec::new(), Vec::new());
+        let mut layer =
+            Layer { call: 0, claim: claim.clone(), activation: 0, declared, iterations };
+        let Some(activation) = self.activations.last() else { return layer };
+        if layer.has_scopes() {
+            layer.activation = activation.stamp;
         }
+        if !activation.declared.is_empty() {
+            let instance = |&scope: &Scope| {
+                let &(stamp, declared) = activation.declared.get(&scope.node)?;
+                Some(Instance { scope, stamp, declared })
+            };
+            layer.declared.extend(claim.scopes.iter().chain(&claim.noalias).filter_map(instance));
+        }
+        for (_, group, iteration) in &activation.iterations {
+            layer.iterations.extend(claim.groups.contains(group).then_some(*iteration));
+        }
+        layer
     }
 
     /// Adds to the record that the instruction last used, if that still applies and is plain.
@@ -377,29 +326,22 @@ impl Claims {
         if last.is_some_and(|last| (last.stamp, last.tag) == (stamp, tag)) {
             return index;
         }
-        let own = access.claim.map(|claim| self.layer(claim));
-        let inherited =
-            self.activations.iter().filter(|activation| activation.is_outlived_by(object.0));
-        let layers: SmallVec<[Layer; 1]> = own
-            .into_iter()
-            .chain(inherited.filter_map(|activation| activation.inherited.clone()))
-            .collect();
-        let exclusive = self.activations.iter().flat_map(|activation| {
-            let own = self.tags[activation.first_tag..]
-                .iter()
-                .take_while(|tag| tag.activation == activation.stamp);
-            (activation.first_tag as u32 + 1..)
-                .zip(own)
-                .filter(|(_, tag)| tag.terms.noalias)
-                .map(|(id, _)| id)
-        });
-        let exclusive: SmallVec<[u32; 4]> = exclusive.collect();
-        let has_scopes =
-            layers.iter().any(|layer| !layer.scopes.is_empty() || !layer.noalias.is_empty());
+        let mut layers = SmallVec::<[Layer; 1]>::new();
+        if let Some(claim) = access.claim {
+            layers.push(self.layer(claim));
+        }
+        for activation in &self.activations {
+            if let Some(inherited) = &activation.inherited
+                && activation.is_outlived_by(object.0)
+            {
+                layers.push(inherited.clone());
+            }
+        }
+        let exclusive = self.exclusive;
         let is_alike = |last: &Record| {
-            (&last.layers, &last.exclusive) == (&layers, &exclusive)
-                && (exclusive.is_empty() || last.tag == tag)
-                && (!has_scopes || last.outer_turns == self.outer_turns)
+            (&last.layers, last.exclusive) == (&layers, exclusive)
+                && (exclusive == 0 || last.tag == tag)
+                && (last.outer_turns == self.outer_turns || !layers.iter().any(Layer::has_scopes))
         };
         if last.is_some_and(is_alike) {
             (self.records[index].stamp, self.records[index].tag) = (stamp, tag);
@@ -450,26 +392,5 @@ impl Claims {
             tag = *parent;
         }
         Ok(any_pending)
-    }
-}
-
-impl Record {
-    /// Returns how many strides that added: none, where the access continues the last one.
-    #[inline(always)]
-    fn add(&mut self, address: u64, size: u64) -> usize {
-        if let Some(stride) = self.strides.last_mut().filter(|stride| stride.size == size) {
-            let step = address.wrapping_sub(stride.last) as i64;
-            if step == stride.step || stride.first == stride.last {
-                (stride.last, stride.step) = (address, step);
-                return 0;
-            }
-        }
-        self.start_stride(address, size)
-    }
-
-    #[inline(never)]
-    fn start_stride(&mut self, address: u64, size: u64) -> usize {
-        self.strides.push(Stride { first: address, last: address, step: 0, size });
-        1
     }
 }

@@ -1,14 +1,15 @@
 //! A function as the machine runs it.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use lanehunt_ir::{BlockId, ConstId, GlobalId, InstId, MdId};
 use lanehunt_semantics::{Action, Claim, Contract, Fields, Guard, Promises, Scalar, Unsupported};
 use smallvec::SmallVec;
 
 use crate::Site;
-use crate::claims::Declared;
 use crate::fast::Fast;
+use crate::records::Declared;
 use crate::registers::{Register, Registers};
 
 pub(crate) struct Code {
@@ -94,7 +95,7 @@ pub(crate) struct Operation {
     pub operands: SmallVec<[Register; 3]>,
     pub guard: Guard<Register>,
     pub task: Task,
-    pub claim: Option<Box<Claim>>,
+    pub claim: Option<Rc<Claim>>,
     /// The record of accesses that it last added to.
     pub last_record: Cell<u32>,
 }

@@ -1,16 +1,20 @@
 //! Finds the pairs of accesses that share a byte although something claims that they do not.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use lanehunt_ir::{MdOperand, Module};
+use lanehunt_semantics::Scope;
 use lanehunt_semantics::tbaa::TypeTag;
 use smallvec::SmallVec;
 
-use crate::claims::{Claims, Declared, Instance, Layer, Record};
+use crate::claims::Claims;
+use crate::records::{Declared, Instance, Layer, Record};
 use crate::{Site, Stop};
 
 /// The most pairs of records, and ranges of bytes, to compare in one run.
 const MOST_PAIRS: usize = 1 << 22;
+/// This many records of one object are quicker to compare than to group.
+const FEW: usize = 48;
 
 #[derive(Clone, Debug)]
 pub struct Conflict {
@@ -58,38 +62,38 @@ fn text(module: &Module, node: lanehunt_ir::MdId) -> Option<&str> {
 }
 
 /// An instance of `a` in a domain in which `b` lists all of `a`'s as not aliasing.
-fn excluded<'a>(a: &'a Layer, b: &Layer) -> impl Iterator<Item = &'a Instance> {
-    let in_domain = |first: &Instance| {
-        a.scopes
-            .iter()
-            .filter(|other| other.scope.domain == first.scope.domain)
-            .all(|other| b.noalias.contains(other))
+fn excluded<'a>(a: &'a Layer, b: &'a Layer) -> impl Iterator<Item = Instance> {
+    let is_listed = move |&scope: &Scope| {
+        b.claim.noalias.contains(&scope) && a.instance(scope) == b.instance(scope)
     };
-    a.scopes.iter().filter(move |first| in_domain(first))
+    let whole_domain = move |first: &&Scope| {
+        a.claim.scopes.iter().filter(|other| other.domain == first.domain).all(is_listed)
+    };
+    a.claim.scopes.iter().filter(whole_domain).map(|&scope| a.instance(scope))
 }
 
 fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Option<Broken> {
     let is_based = |record: &Record, tag| claims.chain(record.tag).any(|own| own == tag);
-    if let Some(tag) = a
-        .exclusive
-        .iter()
-        .find(|&&tag| b.exclusive.contains(&tag) && is_based(a, tag) != is_based(b, tag))
+    if a.tag != b.tag
+        && let Some(tag) = claims.exclusives(a).find(|&tag| {
+            is_based(a, tag) != is_based(b, tag) && claims.exclusives(b).any(|other| other == tag)
+        })
     {
         return Some(Broken::Claim(format!(
             "`noalias` on parameter {}",
-            claims.tags[*tag as usize - 1].parameter + 1
+            claims.tags[tag as usize - 1].parameter + 1
         )));
     }
     if [a, b]
         .iter()
-        .any(|record| !record.writes && record.layers.iter().any(|layer| layer.invariant))
+        .any(|record| !record.writes && record.layers.iter().any(|layer| layer.claim.invariant))
     {
         return Some(Broken::Claim("`!invariant.load`".into()));
     }
     let mut excused = None;
     let layers = a.layers.iter().flat_map(|x| b.layers.iter().map(move |y| (x, y)));
     for (x, y) in layers.filter(|(x, y)| x.call == 0 || x.call != y.call) {
-        if x.tbaa.zip(y.tbaa).is_some_and(|(x, y)| !x.may_alias(y, module)) {
+        if x.claim.tbaa.zip(y.claim.tbaa).is_some_and(|(x, y)| !x.may_alias(y, module)) {
             return Some(Broken::Claim("`!tbaa`".into()));
         }
         if x.iterations
@@ -123,19 +127,6 @@ fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Opt
     excused
 }
 
-fn sorted(record: &Record) -> Vec<Range<u64>> {
-    let mut ranges: Vec<_> = record.strides.iter().flat_map(|stride| stride.ranges()).collect();
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        if touches {
-            kept.end = kept.end.max(next.end);
-        }
-        touches
-    });
-    ranges
-}
-
 fn shared_bytes(a: &[Range<u64>], b: &[Range<u64>]) -> Vec<Range<u64>> {
     let (mut i, mut j, mut shared) = (0, 0, Vec::new());
     while let Some((x, y)) = a.get(i).zip(b.get(j)) {
@@ -156,19 +147,21 @@ enum Ground {
     Stamp(u64),
 }
 
-fn grounds(record: &Record, is_invariant: bool) -> impl Iterator<Item = Ground> {
-    let instances = record
-        .layers
-        .iter()
-        .flat_map(|layer| layer.scopes.iter().chain(&layer.noalias))
-        .map(|instance| instance.stamp);
+fn grounds(claims: &Claims, record: &Record, is_invariant: bool) -> impl Iterator<Item = Ground> {
+    let instances = record.layers.iter().flat_map(|layer| {
+        layer
+            .declared
+            .iter()
+            .map(|instance| instance.stamp)
+            .chain(layer.has_scopes().then_some(layer.activation))
+    });
     let loops =
         record.layers.iter().flat_map(|layer| &layer.iterations).map(|iteration| iteration.entry);
-    let always = (is_invariant || record.layers.iter().any(|layer| layer.tbaa.is_some()))
+    let always = (is_invariant || record.layers.iter().any(|layer| layer.claim.tbaa.is_some()))
         .then_some(Ground::Always);
     always
         .into_iter()
-        .chain(record.exclusive.iter().map(|&tag| Ground::Parameter(tag)))
+        .chain(claims.exclusives(record).map(Ground::Parameter))
         .chain(instances.chain(loops).map(Ground::Stamp))
 }
 
@@ -186,9 +179,9 @@ fn is_contested<'a>(
         Ground::Always => {
             let mut tags = SmallVec::<[TypeTag; 4]>::new();
             records.flat_map(|record| &record.layers).any(|layer| {
-                let new = layer.tbaa.filter(|tag| !tags.contains(tag));
+                let new = layer.claim.tbaa.filter(|tag| !tags.contains(tag));
                 tags.extend(new);
-                layer.invariant
+                layer.claim.invariant
                     || new.is_some_and(|new| tags.iter().any(|tag| !tag.may_alias(new, module)))
             })
         }
@@ -200,42 +193,77 @@ fn is_contested<'a>(
     }
 }
 
+/// A record, by its span and its index.
+type Entry = ((u64, u64), usize);
+
 /// With `first_only`, stops at the first conflict.
 pub(crate) fn find(claims: &Claims, module: &Module, first_only: bool) -> Conflicts {
     let records = &claims.records;
-    let any_invariant =
-        records.iter().flat_map(|record| &record.layers).any(|layer| layer.invariant);
+    // Only objects that are written matter. A bit may stand for several.
+    let bit = |record: &Record| 1u64 << (record.object.0.index() % 64);
+    let written = records.iter().filter(|record| record.writes).map(bit).fold(0, |a, b| a | b);
     let mut entries = Vec::with_capacity(records.len());
     for (index, record) in records.iter().enumerate() {
-        let spans = record.strides.iter().map(|stride| stride.span());
-        let span = spans
-            .fold((u64::MAX, 0), |(low, high), span| (low.min(span.start), high.max(span.end)));
-        entries.extend(
-            grounds(record, any_invariant).map(|ground| ((record.object, ground), span, index)),
-        );
+        entries.extend((written & bit(record) != 0).then(|| (record.object, record.span(), index)));
     }
-    entries.sort_unstable();
-    entries.dedup();
+    entries.sort_unstable_by_key(|&((object, life), (start, _), _)| {
+        (object.index() as u128) << 96 | u128::from(life) << 64 | u128::from(start)
+    });
 
-    let (mut conflicts, mut budget) = (Conflicts::default(), MOST_PAIRS);
-    let groups = entries.chunk_by(|a, b| a.0 == b.0);
-    for group in groups.filter(|group| {
-        is_contested(claims, module, group[0].0.1, group.iter().map(|entry| &records[entry.2]))
-    }) {
-        for (position, &(_, (_, end), i)) in group.iter().enumerate() {
-            for &(.., j) in
-                group[position + 1..].iter().take_while(|(_, (start, _), _)| *start < end)
-            {
-                budget =
-                    budget.saturating_sub(conflicts.compare(claims, module, [i.min(j), i.max(j)]));
-                conflicts.incomplete = budget == 0;
-                if conflicts.incomplete || (first_only && !conflicts.found.is_empty()) {
-                    return conflicts;
+    let mut search =
+        Search { claims, module, first_only, budget: MOST_PAIRS, conflicts: Conflicts::default() };
+    let _ = entries.chunk_by(|a, b| a.0 == b.0).try_for_each(|object| {
+        let entries = object.iter().map(|&(_, span, index)| (span, index));
+        if object.len() <= FEW { search.sweep(entries) } else { search.by_ground(entries) }
+    });
+    search.conflicts
+}
+
+struct Search<'a> {
+    claims: &'a Claims,
+    module: &'a Module,
+    first_only: bool,
+    budget: usize,
+    conflicts: Conflicts,
+}
+
+impl Search<'_> {
+    /// Compares only the records of one object that have a ground in common.
+    fn by_ground(&mut self, entries: impl Iterator<Item = Entry> + Clone) -> ControlFlow<()> {
+        let Self { claims, module, .. } = *self;
+        let record = |(_, index): Entry| &claims.records[index];
+        let mut layers = entries.clone().flat_map(|entry| &record(entry).layers);
+        let any_invariant = layers.any(|layer| layer.claim.invariant);
+        let mut grounded: Vec<_> = entries
+            .flat_map(|entry| {
+                grounds(claims, record(entry), any_invariant).map(move |ground| (ground, entry))
+            })
+            .collect();
+        grounded.sort_unstable();
+        grounded.dedup();
+        grounded.chunk_by(|a, b| a.0 == b.0).try_for_each(|group| {
+            let entries = group.iter().map(|&(_, entry)| entry);
+            if is_contested(claims, module, group[0].0, entries.clone().map(record)) {
+                self.sweep(entries)?;
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Compares the records whose spans overlap. They come in order of their first byte.
+    fn sweep(&mut self, mut entries: impl Iterator<Item = Entry> + Clone) -> ControlFlow<()> {
+        while let Some(((_, end), i)) = entries.next() {
+            for (_, j) in entries.clone().take_while(|&((start, _), _)| start < end) {
+                let cost = self.conflicts.compare(self.claims, self.module, [i.min(j), i.max(j)]);
+                self.budget = self.budget.saturating_sub(cost);
+                self.conflicts.incomplete = self.budget == 0;
+                if self.budget == 0 || (self.first_only && !self.conflicts.found.is_empty()) {
+                    return ControlFlow::Break(());
                 }
             }
         }
+        ControlFlow::Continue(())
     }
-    conflicts
 }
 
 impl Conflicts {
@@ -247,7 +275,7 @@ impl Conflicts {
         else {
             return 1;
         };
-        let (first, second) = (sorted(a), sorted(b));
+        let (first, second) = (a.ranges(), b.ranges());
         match (broken, shared_bytes(&first, &second)) {
             (_, bytes) if bytes.is_empty() => {}
             (Broken::Excused(how), _) => self.excused = Some(how),

@@ -1,6 +1,7 @@
 //! Turns a function into code. What has no model stops a run only when the run reaches it.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use lanehunt_ir::{
@@ -13,11 +14,11 @@ use lanehunt_semantics::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::claims::Declared;
 use crate::code::{Block, CallSite, Code, Edge, Exit, Operation, Task};
 use crate::constants::plain_lanes;
 use crate::fast::Fast;
 use crate::loops::Loops;
+use crate::records::Declared;
 use crate::registers::{Register, Registers};
 use crate::{Lane, Site};
 
@@ -272,10 +273,12 @@ impl<'m> Decoder<'m> {
         };
         let mut claim = None;
         if !inst.metadata.0.is_empty() {
-            claim = Claim::read(self.module, &inst.metadata)?;
+            claim = Claim::read(self.module, &inst.metadata)?.map(Rc::from);
             promises.add_metadata(self.module, &inst.metadata);
-            if inst.metadata.get("tbaa.struct").is_some() {
-                self.push(id, Task::Doubt("`!tbaa.struct`"), Register::default(), SmallVec::new());
+            for (kind, what) in [("tbaa.struct", "`!tbaa.struct`"), ("callees", "`!callees`")] {
+                if inst.metadata.get(kind).is_some() {
+                    self.push(id, Task::Doubt(what), Register::default(), SmallVec::new());
+                }
             }
         }
         let operation = self.push(id, task, result, operands);

@@ -13,6 +13,8 @@ use crate::{Lane, Provenance, State, Stop};
 
 /// The most steps in a trace.
 const MOST_STEPS: usize = 1 << 18;
+/// What the general form adds to the machine's work, beside one for each lane.
+const GENERAL_WORK: u64 = 12;
 
 impl Run<'_, '_> {
     pub fn take_row(&mut self) -> Vec<Lane> {
@@ -35,6 +37,7 @@ impl Run<'_, '_> {
         for &register in operation.operands.iter().chain(&mask).chain(&length) {
             lanes.extend(self.machine.core.registers.read(register));
         }
+        self.machine.work += GENERAL_WORK + (lanes.len() + operation.result.lanes as usize) as u64;
         let mut rest = &lanes[..];
         let mut next = |register: crate::registers::Register| {
             rest.split_off(..register.lanes as usize).unwrap_or_default()
@@ -136,6 +139,11 @@ impl Run<'_, '_> {
         fields: &Fields,
         lanes: &mut [Lane],
     ) -> Result<(), Stop> {
+        let is_met = |lane: &Lane| lane.state.is_empty() || !promises.noundef;
+        let bytes = promises.dereferenceable | promises.dereferenceable_or_null;
+        if promises.lanes.is_empty() && bytes == 0 && lanes.iter().all(is_met) {
+            return Ok(());
+        }
         for (scalar, lane) in scalars(fields).zip(lanes) {
             *lane = promises.filter(&mut self.arithmetic(), scalar, *lane)?;
             if promises.noundef {
@@ -261,13 +269,7 @@ impl Run<'_, '_> {
                 self.input.objects.iter().position(|object| object.has_room_for(address, size));
             provenance = objects.local_holding(address, size).or(input.map(Provenance::of_input))?;
         }
-        if let Some(index) = provenance.input().filter(|_| self.settings.elastic) {
-            let grown = &mut self.input.objects[index];
-            grown.grow(address, size);
-            (objects[provenance].start, objects[provenance].size) =
-                (grown.bytes.start, grown.size());
-        }
-        (provenance != Provenance::NONE && objects[provenance].holds(address, size))
+        (provenance != Provenance::NONE && objects[provenance].stretches_to(address, size))
             .then_some(provenance)
     }
 }

@@ -10,6 +10,7 @@ use lanehunt_ir::{GlobalId, ModRef, Name};
 use lanehunt_semantics::{Contract, Field, Scalar, scalars};
 use rustc_hash::FxHashSet;
 
+use crate::calls::CALL_FUEL;
 use crate::choices::mix;
 use crate::claims::Access;
 use crate::code::Operation;
@@ -32,7 +33,7 @@ pub struct Event {
     pub arguments: Vec<(Scalar, Lane)>,
     /// The address and value of each byte that the callee read.
     pub seen: Vec<(u64, Byte)>,
-    /// Whether a pass may drop or reorder it, since it touches only what it is passed.
+    /// Whether a pass may drop or reorder it, since it keeps no state of its own.
     pub movable: bool,
     touches: Vec<Touch>,
 }
@@ -98,7 +99,9 @@ impl Run<'_, '_> {
             .filter(|_| name.is_none())
             .map(|pointer| (self.machine.shapes.pointer(), pointer));
         let arguments: Vec<_> = types.zip(row.iter().copied()).chain(pointer).collect();
-        let exits = contract.noreturn || matches!(name, Some("llvm.trap" | "llvm.ubsantrap"));
+        self.spend(2 * CALL_FUEL)?;
+        let traps = matches!(name, Some("llvm.trap" | "llvm.ubsantrap"));
+        let exits = contract.noreturn || traps;
         let writes_beyond_arguments =
             contract.writes_hidden || contract.elsewhere.contains(ModRef::WRITE);
 
@@ -120,9 +123,10 @@ impl Run<'_, '_> {
                     .filter(|event| event.what == what)
                     .map(|event| event.touches.clone())
                     .unwrap_or_default(),
+                None if traps => Vec::new(),
                 None => self.plan(contract, row, number),
             };
-            let movable = !exits && !writes_beyond_arguments;
+            let movable = !exits && !contract.keeps_state;
             let event = Event {
                 site: operation.site,
                 what,

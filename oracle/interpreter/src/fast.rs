@@ -3,9 +3,11 @@
 //! A fast form returns false wherever anything else is involved, or the operation might be
 //! undefined, and the general form then does it all again. So none may change what that depends on.
 
+mod addresses;
 mod lanewise;
 mod memory;
 mod movement;
+mod transfers;
 
 use lanehunt_ir::{Flags, Module};
 use lanehunt_semantics::{Action, Pure};
@@ -30,6 +32,8 @@ pub(crate) struct Fast {
     flags: Flags,
     /// Of the operands' lanes and of the result's.
     widths: [u8; 2],
+    /// The bytes in a lane of a load or store that has a fast form, or else zero.
+    element_size: u8,
     /// An alignment, or the scale of an index.
     amount: u64,
     /// For a permutation, the place of each lane among those of all chunks.
@@ -49,6 +53,7 @@ impl Default for Fast {
             lanes: 0,
             flags: Flags::empty(),
             widths: [0; 2],
+            element_size: 0,
             amount: 0,
             places: Box::default(),
         }
@@ -71,18 +76,18 @@ impl Fast {
             ..Self::default()
         };
         let kernel = match &operation.task {
+            Task::Do(action @ (Action::Load(transfer) | Action::Store(transfer)))
+                if !module.layout.is_big_endian() =>
+            {
+                memory::choose(&mut fast, operation, transfer, matches!(action, Action::Store(_)))
+            }
             Task::Do(action) if operation.guard.is_none() => match action {
                 Action::Pure(Pure::Map(rule)) => lanewise::choose(&mut fast, rule),
                 Action::Pure(Pure::Reduce(rule)) => {
                     lanewise::choose_reduction(&mut fast, operation, rule)
                 }
                 Action::Pure(pure) => movement::choose(&mut fast, operation, pure),
-                Action::Gep(gep) => memory::choose_gep(&mut fast, gep),
-                Action::Load(transfer) | Action::Store(transfer)
-                    if !module.layout.is_big_endian() =>
-                {
-                    memory::choose_access(&mut fast, transfer, matches!(action, Action::Store(_)))
-                }
+                Action::Gep(gep) => addresses::choose(&mut fast, gep),
                 _ => None,
             },
             _ => None,

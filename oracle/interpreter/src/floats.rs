@@ -160,12 +160,12 @@ fn soft_operands(
     for changed in (1..=soft).filter(|changed| changed & !soft == 0) {
         let others = std::array::from_fn(|index| {
             let Lane { bits, .. } = lanes[index];
-            let flip = if format.is_nan(bits) && bits & format.quiet_bit() != 0 {
-                format.sign_bit() | 1
-            } else {
-                format.sign_bit()
+            // Arithmetic may also pass a signalling NaN on, but is never bound to make one.
+            let other = match format.is_nan(bits) {
+                true => (bits ^ format.sign_bit() ^ format.quiet_bit()) | 1,
+                false => bits ^ format.sign_bit(),
             };
-            Lane::new((bits ^ if changed >> index & 1 == 0 { 0 } else { flip }).into())
+            Lane::new(if changed >> index & 1 == 0 { bits } else { other }.into())
         });
         state |= widen_to(rule, result, evaluate(rule, others, fuses));
     }

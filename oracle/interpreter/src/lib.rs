@@ -10,7 +10,9 @@
 
 mod access;
 mod arithmetic;
+mod bulk;
 mod calls;
+mod cells;
 mod choices;
 mod claims;
 mod code;
@@ -27,14 +29,18 @@ mod loops;
 mod machine;
 mod objects;
 mod pages;
+mod records;
 mod registers;
+mod stop;
 mod trace;
+mod walk;
 
 pub use choices::Choices;
 pub use conflicts::{Conflict, Conflicts};
 pub use external::Event;
 pub use input::*;
 pub use lane::{Lane, Provenance, State};
-pub use machine::*;
+pub use machine::{Machine, Settings};
 pub use pages::Byte;
+pub use stop::*;
 pub use trace::{Flow, Step};

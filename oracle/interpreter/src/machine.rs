@@ -1,70 +1,27 @@
-//! The machine, and its loop over blocks.
+//! The machine, and the start and end of a run.
 
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use cranelift_entity::EntityRef;
-use lanehunt_ir::{BlockId, GlobalId, ModRef};
+use lanehunt_ir::{BlockId, GlobalId};
 use lanehunt_semantics::{Contract, Shapes, Unsupported, scalars};
 use rustc_hash::FxHashMap;
 
 use crate::arithmetic::Arithmetic;
 use crate::claims::Claims;
-use crate::code::{Block, Code, Crossing, Edge, Exit};
+use crate::code::Code;
 use crate::objects::{Object, Objects};
 use crate::pages::Pages;
-use crate::registers::{Register, Registers};
+use crate::registers::Registers;
 use crate::trace::Trace;
 use crate::{
     AddressSpace, Byte, Choices, Conflict, Conflicts, Event, Input, Lane, ObjectName, Provenance,
-    Site, Step, Supplier, conflicts, decode,
+    Step, Stop, Supplier, conflicts, decode,
 };
 
-/// The deepest nesting of calls.
-const MOST_CALLS: u32 = 256;
-
-/// Why a run ended without a result.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Stop {
-    Undefined(Box<UndefinedBehaviour>),
-    /// An external function that does not return was called.
-    Exited,
-    OutOfFuel,
-    /// A limit of the machine other than fuel, by name.
-    Limit(&'static str),
-    Unsupported(Box<Unsupported>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct UndefinedBehaviour {
-    pub what: Cow<'static, str>,
-    /// `None` on entry to the function that was run, or on return from it.
-    pub site: Option<Site>,
-}
-
-impl Stop {
-    pub fn undefined(what: impl Into<Cow<'static, str>>) -> Self {
-        Self::Undefined(Box::new(UndefinedBehaviour { what: what.into(), site: None }))
-    }
-
-    pub fn left_uninitialized() -> Self {
-        Self::undefined("a return before all that `initializes` names is written")
-    }
-
-    #[cold]
-    pub(crate) fn at(mut self, site: Option<Site>) -> Self {
-        if let Self::Undefined(behaviour) = &mut self {
-            behaviour.site = behaviour.site.or(site);
-        }
-        self
-    }
-}
-
-impl From<Unsupported> for Stop {
-    fn from(unsupported: Unsupported) -> Self {
-        Self::Unsupported(Box::new(unsupported))
-    }
-}
+/// What setting up a run, and a cell of its memory, add to [`Machine::work`].
+const RUN_WORK: u64 = 100;
+const CELL_WORK: usize = 4;
 
 /// How to make one run.
 #[derive(Clone, Copy, Default)]
@@ -100,7 +57,7 @@ pub struct Machine<'m> {
     entry: Option<(GlobalId, Rc<Contract>)>,
     /// Whether some load is invariant, so that every write matters.
     has_invariants: bool,
-    runs: u32,
+    pub(crate) runs: u32,
     /// The input's objects that have a name.
     pub(crate) named: FxHashMap<ObjectName, Provenance>,
     /// The globals whose address the run has taken, in that order.
@@ -123,6 +80,8 @@ pub struct Machine<'m> {
     /// a caller can rely on that, so the run is not undefined by itself.
     pub left_uninitialized: bool,
     pub fuel_used: u64,
+    /// Roughly the time that all its runs have taken, in that of a fast operation.
+    pub work: u64,
 }
 
 /// A run in progress.
@@ -132,7 +91,7 @@ pub(crate) struct Run<'r, 'm> {
     pub supplier: &'r mut dyn Supplier,
     pub settings: Settings<'r>,
     pub fuel: u64,
-    depth: u32,
+    pub depth: u32,
 }
 
 impl<'m> Machine<'m> {
@@ -157,6 +116,7 @@ impl<'m> Machine<'m> {
             doubt: None,
             left_uninitialized: false,
             fuel_used: 0,
+            work: 0,
         }
     }
 
@@ -187,6 +147,11 @@ impl<'m> Machine<'m> {
             Run { machine: self, input, supplier, settings, fuel: settings.fuel, depth: 0 };
         let outcome = run.start(function);
         self.fuel_used = settings.fuel - run.fuel;
+        let kept = CELL_WORK * input.cells.len() + self.core.claims.recorded;
+        self.work += RUN_WORK + self.fuel_used + kept as u64;
+        for (index, object) in input.objects.iter_mut().enumerate().take(self.known_objects) {
+            self.core.objects[Provenance::of_input(index)].publish(object);
+        }
         outcome
     }
 
@@ -253,7 +218,7 @@ impl<'m> Machine<'m> {
         lanes.filter(|(scalar, _)| scalar.is_ptr()).map(|(_, &lane)| lane).collect()
     }
 
-    fn code(&mut self, function: GlobalId) -> Result<Rc<Code>, Unsupported> {
+    pub(crate) fn code(&mut self, function: GlobalId) -> Result<Rc<Code>, Unsupported> {
         if let Some(code) = self.codes.get(&function) {
             return Ok(code.clone());
         }
@@ -305,10 +270,10 @@ impl Run<'_, '_> {
     pub fn adopt_objects(&mut self) {
         let machine = &mut *self.machine;
         for (index, object) in self.input.objects.iter().enumerate().skip(machine.known_objects) {
-            machine.core.objects.set(
-                Provenance::of_input(index),
-                Object::new(object.bytes.start, object.size(), ModRef::all()),
-            );
+            machine
+                .core
+                .objects
+                .set(Provenance::of_input(index), Object::of_input(object, self.settings.elastic));
             if object.name != ObjectName::Anonymous {
                 machine.named.insert(object.name.clone(), Provenance::of_input(index));
             }
@@ -328,175 +293,5 @@ impl Run<'_, '_> {
     pub fn spend(&mut self, fuel: u64) -> Result<(), Stop> {
         self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::OutOfFuel)?;
         Ok(())
-    }
-
-    /// Runs a function's body on the arguments in `row`, and leaves its result there.
-    pub fn activate(&mut self, function: GlobalId, row: &mut Vec<Lane>) -> Result<(), Stop> {
-        if self.depth == MOST_CALLS {
-            return Err(Stop::OutOfFuel);
-        }
-        let code = self.machine.code(function)?;
-        let idle = code.idle.take();
-        let is_outermost = idle.is_some();
-        let registers = match idle {
-            Some(registers) => registers,
-            None => self.spare_registers(&code)?,
-        };
-        let outer = std::mem::replace(&mut self.machine.core.registers, registers);
-        self.depth += 1;
-        self.machine.trace.enter(self.settings.trace);
-        let outcome = self.prepare(&code, is_outermost, row).and_then(|()| self.blocks(&code));
-        self.machine.trace.leave(self.settings.trace);
-        self.depth -= 1;
-        let registers = std::mem::replace(&mut self.machine.core.registers, outer);
-        row.clear();
-        row.extend(registers.read(outcome.clone().unwrap_or_default()));
-        if is_outermost {
-            code.idle.replace(Some(registers));
-        }
-        outcome.map(drop)
-    }
-
-    /// Registers for a function that is already running.
-    fn spare_registers(&mut self, code: &Code) -> Result<Registers, Stop> {
-        let mut spare = code.spare.borrow_mut();
-        if spare.is_none() {
-            let function = self.machine.shapes.module.globals[code.function]
-                .function()
-                .expect("code is of a function");
-            *spare = decode::decode(self.machine.shapes, code.function, function)?.idle.take();
-        }
-        let registers = spare.clone().unwrap_or_default();
-        self.spend(registers.0.len() as u64)?;
-        Ok(registers)
-    }
-
-    fn prepare(
-        &mut self,
-        code: &Code,
-        is_outermost: bool,
-        mut arguments: &[Lane],
-    ) -> Result<(), Stop> {
-        if !is_outermost || code.prepared_for.get() != self.machine.runs {
-            let mut lanes = Vec::new();
-            for &(register, constant) in &code.late_constants {
-                lanes.clear();
-                self.constant(constant, &mut lanes)?;
-                self.machine.core.registers.write(register, &lanes);
-            }
-            code.prepared_for.set(self.machine.runs);
-        }
-        for &parameter in &code.parameters {
-            let lanes = arguments
-                .split_off(..parameter.lanes as usize)
-                .expect("an argument for each parameter");
-            self.machine.core.registers.write(parameter, lanes);
-        }
-        Ok(())
-    }
-
-    /// Returns the register that holds the result.
-    fn blocks(&mut self, code: &Code) -> Result<Register, Stop> {
-        if self.settings.trace || !self.settings.poisoned.is_empty() {
-            self.walk::<true>(code)
-        } else {
-            self.walk::<false>(code)
-        }
-    }
-
-    /// A careful walk takes the general form of every operation.
-    fn walk<const CAREFUL: bool>(&mut self, code: &Code) -> Result<Register, Stop> {
-        let mut block = &code.blocks[code.entry.index()];
-        let run = self.machine.runs;
-        loop {
-            self.spend(block.cost)?;
-            for step in &block.steps {
-                if CAREFUL || !(step.fast.run)(&mut self.machine.core, step) {
-                    self.execute(step).map_err(|stop| stop.at(Some(step.site)))?;
-                }
-            }
-            let edge = match &block.exit {
-                Exit::Jump(edge) => edge,
-                Exit::Branch(condition, edges)
-                    if !CAREFUL
-                        && self.machine.core.registers.0[condition.at as usize].state as u8
-                            == 0 =>
-                {
-                    // A branch, so that the next block's work need not wait for the condition.
-                    if self.machine.core.registers.0[condition.at as usize].bits[0] != 0 {
-                        &edges[0]
-                    } else {
-                        std::hint::black_box(&edges[1])
-                    }
-                }
-                _ => match self.exit(code, block)? {
-                    Ok(edge) => edge,
-                    Err(result) => return Ok(result),
-                },
-            };
-            edge.taken_in.set(run);
-            for &(to, from) in &edge.moves {
-                self.machine.core.registers.copy(to, from);
-            }
-            if !edge.crossings.is_empty() {
-                self.cross(&edge.crossings);
-            }
-            block = &code.blocks[edge.to.index()];
-            if CAREFUL && self.settings.trace {
-                self.machine.trace.cross(code.function, edge, block, &self.machine.core.registers);
-            }
-        }
-    }
-
-    /// The edge that a block leaves by, or else the register that it returns.
-    #[inline(never)]
-    fn exit<'c>(
-        &mut self,
-        code: &Code,
-        block: &'c Block,
-    ) -> Result<Result<&'c Edge, Register>, Stop> {
-        let site = block.terminator.map(|inst| Site { function: code.function, inst });
-        let operand = match block.exit {
-            Exit::Branch(register, _)
-            | Exit::Switch { on: register, .. }
-            | Exit::Return(register) => register,
-            _ => Register::default(),
-        };
-        if let Some(site) = site.filter(|_| self.settings.trace) {
-            self.machine.trace.exit(site, operand, &self.machine.core.registers);
-        }
-        let lane =
-            self.machine.core.registers.lane(if operand.lanes == 0 { 0 } else { operand.at }, 0);
-        let mut settle = || {
-            self.arithmetic()
-                .settle(lane, "a branch on poison or undef")
-                .map_err(|stop| stop.at(site))
-        };
-        Ok(Ok(match &block.exit {
-            Exit::Jump(edge) => edge,
-            Exit::Branch(_, edges) => &edges[usize::from(settle()? == 0)],
-            Exit::Switch { scalar, cases, edges, .. } => {
-                settle()?;
-                &edges[cases
-                    .iter()
-                    .position(|&case| case == lane.value(*scalar))
-                    .map_or(0, |case| case + 1)]
-            }
-            Exit::Return(result) => return Ok(Err(*result)),
-            Exit::Unreachable => return Err(Stop::undefined("`unreachable` is reached").at(site)),
-            Exit::Unsupported(unsupported) => return Err(unsupported.clone().into()),
-        }))
-    }
-
-    #[inline(never)]
-    fn cross(&mut self, crossings: &[Crossing]) {
-        let claims = &mut self.machine.core.claims;
-        for crossing in crossings {
-            match crossing {
-                Crossing::OuterTurn => claims.turn_outer_loop(),
-                Crossing::Iterate { id, groups, first } => claims.iterate(*id, groups, *first),
-                Crossing::Exit(id) => claims.exit_loop(*id),
-            }
-        }
     }
 }

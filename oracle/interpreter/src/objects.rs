@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use lanehunt_ir::ModRef;
 
-use crate::{AddressSpace, Provenance};
+use crate::{AddressSpace, InputObject, Provenance};
 
 /// The most stack objects in one run.
 const MOST_LOCALS: usize = 1 << 22;
@@ -22,14 +22,55 @@ pub(crate) struct Object {
     pub freed: bool,
     /// Counts the lifetimes of a stack object.
     pub life: u32,
+    /// The addresses that it may grow to hold in this run.
+    room: (u64, u64),
+    /// See [`InputObject::adrift`].
+    adrift: bool,
 }
 
 impl Object {
-    const NOTHING: Self =
-        Self { start: 0, size: 0, skew: 0, allows: ModRef::empty(), freed: true, life: 0 };
+    const NOTHING: Self = Self {
+        start: 0,
+        size: 0,
+        skew: 0,
+        allows: ModRef::empty(),
+        freed: true,
+        life: 0,
+        room: (1, 0),
+        adrift: false,
+    };
 
-    pub fn new(start: u64, size: u64, allows: ModRef) -> Self {
+    fn new(start: u64, size: u64, allows: ModRef) -> Self {
         Self { start, size, allows, freed: false, ..Self::NOTHING }
+    }
+
+    pub fn of_input(object: &InputObject, elastic: bool) -> Self {
+        let room = if elastic { (object.room.start, object.room.end) } else { Self::NOTHING.room };
+        let fixed = Self::new(object.bytes.start, object.size(), ModRef::all());
+        Self { room, adrift: object.adrift, ..fixed }
+    }
+
+    /// Gives the input the extent that this object has grown to.
+    pub fn publish(&self, object: &mut InputObject) {
+        (object.bytes, object.adrift) = (self.start..self.start + self.size, self.adrift);
+    }
+
+    /// Whether it holds these bytes, once it has grown to them if it can.
+    #[inline(always)]
+    pub fn stretches_to(&mut self, address: u64, size: u64) -> bool {
+        self.holds(address, size) || self.grow(address, size)
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, address: u64, size: u64) -> bool {
+        let fits = |&end: &u64| address >= self.room.0 && end <= self.room.1;
+        let Some(end) = address.checked_add(size).filter(fits) else { return false };
+        if std::mem::take(&mut self.adrift) {
+            (self.start, self.size) = (address, 0);
+        }
+        let start = self.start.min(address);
+        (self.start, self.size) = (start, end.max(self.start + self.size) - start);
+        true
     }
 
     #[inline(always)]

@@ -120,14 +120,32 @@ fn word(bytes: &[u8; PADDED], offset: usize) -> u64 {
 
 #[inline(always)]
 fn put(bytes: &mut [u8; PADDED], offset: usize, size: usize, value: u64) {
-    bytes[offset..offset + size].copy_from_slice(&value.to_le_bytes()[..size]);
+    // A copy of a length that is not known would be a call.
+    let mut copy =
+        |size: usize| bytes[offset..offset + size].copy_from_slice(&value.to_le_bytes()[..size]);
+    match size {
+        1 => copy(1),
+        2 => copy(2),
+        4 => copy(4),
+        8 => copy(8),
+        _ => copy(size),
+    }
 }
 
 #[inline(always)]
 fn get(bytes: &[u8; PADDED], offset: usize, size: usize) -> u64 {
-    let mut value = [0; 8];
-    value[..size].copy_from_slice(&bytes[offset..offset + size]);
-    u64::from_le_bytes(value)
+    let copy = |size: usize| {
+        let mut value = [0; 8];
+        value[..size].copy_from_slice(&bytes[offset..offset + size]);
+        u64::from_le_bytes(value)
+    };
+    match size {
+        1 => copy(1),
+        2 => copy(2),
+        4 => copy(4),
+        8 => copy(8),
+        _ => copy(size),
+    }
 }
 
 pub(crate) struct Pages {

@@ -66,6 +66,14 @@ impl Registers {
         self.0[at as usize + lane / CHUNK].get(lane % CHUNK)
     }
 
+    #[inline(always)]
+    pub fn set(&mut self, at: u32, index: usize, lane: Lane) {
+        let (chunk, index) = (&mut self.0[at as usize + index / CHUNK], index % CHUNK);
+        let others = chunk.state & !(0xff << (8 * index));
+        chunk.state = others | u64::from(lane.state.bits()) << (8 * index);
+        (chunk.bits[index], chunk.aux[index]) = (lane.bits, lane.aux);
+    }
+
     pub fn read(&self, register: Register) -> impl Iterator<Item = Lane> {
         (0..register.lanes as usize).map(move |lane| self.lane(register.at, lane))
     }

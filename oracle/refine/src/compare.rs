@@ -188,11 +188,6 @@ impl Comparer<'_, '_> {
                     self.event(number, expected, actual)
                 }
                 _ => {
-                    if source.iter().chain(&target).any(|event| event.movable) {
-                        self.source
-                            .doubt
-                            .get_or_insert("a call that touches only its arguments".into());
-                    }
                     self.record(
                         Some((Mismatch::Value, true)),
                         Kind::WrongCall,
@@ -201,6 +196,13 @@ impl Comparer<'_, '_> {
                     break;
                 }
             }
+        }
+        let may_be_reordered = source.len() > 1 || source.len() != target.len();
+        if self.is_settled()
+            && may_be_reordered
+            && source.iter().chain(&target).any(|event| event.movable)
+        {
+            self.source.doubt.get_or_insert("a call that may be moved or dropped".into());
         }
         (self.source.events, self.target.events) = (source, target);
     }
@@ -241,7 +243,7 @@ impl Comparer<'_, '_> {
             let (source, target) = self.final_bytes(address)?;
             if target.state.contains(State::WRITTEN)
                 && !source.state.contains(State::WRITTEN)
-                && !self.is_private(object)
+                && !self.is_private(object, address)
             {
                 let is_same = self.bytes(source, target).is_none();
                 self.record(
@@ -294,16 +296,22 @@ impl Comparer<'_, '_> {
             .then(|| (scalar, source, Byte::join(scalar, &target))))
     }
 
-    /// Whether no other thread can see the object while the function runs.
-    fn is_private(&self, object: usize) -> bool {
+    /// Whether no other thread can see a byte while the function runs. A `writable` pointer is as
+    /// good as written on entry, which covers the whole run unless that can synchronise.
+    fn is_private(&self, object: usize, address: u64) -> bool {
         let (function, shapes) = (self.pair.source.function(), self.source.shapes());
         let mut lane = 0;
         function.params.iter().enumerate().any(|(index, parameter)| {
             let (attrs, argument) = (function.attrs.param(index), self.input.arguments.get(lane));
             lane += shapes.lanes(parameter.ty).unwrap_or(0) as usize;
+            let covers = |argument: &Lane| {
+                argument.provenance().input() == Some(object)
+                    && address.wrapping_sub(argument.bits)
+                        < attrs.int("dereferenceable").unwrap_or(0)
+            };
             attrs.has("writable")
-                && attrs.has("noalias")
-                && argument.is_some_and(|argument| argument.provenance().input() == Some(object))
+                && (attrs.has("noalias") || self.source.events.is_empty())
+                && argument.is_some_and(covers)
         })
     }
 }

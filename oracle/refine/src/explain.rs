@@ -8,7 +8,7 @@ use lanehunt_semantics::{Fields, Scalar, scalars};
 
 use crate::compare::Place;
 use crate::literal::{write_address, write_lane, write_value};
-use crate::recipe::Zeros;
+use crate::supply::Zeros;
 use crate::trial::Rig;
 use crate::{Executed, Side};
 

@@ -5,14 +5,19 @@
 //! [`Witness`], read back and run again before it is reported.
 
 mod compare;
+mod coverage;
 mod explain;
+mod globals;
+mod inputs;
 mod literal;
 mod pair;
-mod recipe;
+mod placement;
 mod report;
+mod roles;
 mod run;
 mod search;
 mod simplify;
+mod supply;
 mod survey;
 mod trial;
 mod values;

@@ -3,8 +3,8 @@
 use lanehunt_interpreter::Input;
 use lanehunt_ir::Value;
 
-use crate::recipe::Zeros;
 use crate::simplify::simplify;
+use crate::supply::Zeros;
 use crate::trial::{Rig, Terms, Trial};
 use crate::{Effort, Kind, Miscompile, Options, Side, Subject, Verdict, Witness, explain};
 

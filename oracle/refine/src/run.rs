@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use crate::explain::Story;
 use crate::literal::{read_lane, read_scalar, read_value, write_lane, write_value};
-use crate::recipe::Zeros;
 use crate::search::DEFAULT_FUEL;
+use crate::supply::Zeros;
 use crate::{Executed, InputError, Pair, Subject, Witness, WitnessObject};
 
 /// The most elements in an object that is given as an argument.

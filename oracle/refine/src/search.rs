@@ -1,12 +1,13 @@
 //! Tries inputs until one refutes the target, or enough have not.
 
-use cranelift_entity::SecondaryMap;
-use lanehunt_interpreter::{Input, Stop};
-use lanehunt_ir::{BlockId, Cfg, Op, print_block_label};
+use std::ops::ControlFlow;
 
-use crate::recipe::{Kitchen, Recipe};
+use lanehunt_interpreter::{Input, Stop};
+
+use crate::coverage::Coverage;
+use crate::inputs::{InputMaker, Seeds};
 use crate::survey::Survey;
-use crate::trial::{Rig, Terms, Trial};
+use crate::trial::{Rig, Terms, Trial, unjudged};
 use crate::{Judgement, Pair, Verdict, report};
 
 /// Enough for 100,000 iterations of a loop of 80 instructions.
@@ -31,44 +32,50 @@ pub struct Options {
     pub flags_are_local: bool,
 }
 
-/// A search ends at either of these, or at four times as much while blocks are still unreached.
+/// A search ends at either of these, or at three times as much while blocks are still unreached.
 #[derive(Clone, Copy)]
 struct Budget {
     runs: u32,
+    /// See [`Rig::work`].
     work: u64,
     /// See [`Terms::choices`].
     choices: u32,
+    /// Whether to try full fuel for the sake of unreached blocks, when some runs need none.
+    is_patient: bool,
 }
 
-const QUICK: Budget = Budget { runs: 48, work: 60_000, choices: 16 };
-const THOROUGH: Budget = Budget { runs: 6000, work: 6_000_000, choices: 1 << 10 };
+const QUICK: Budget = Budget { runs: 64, work: 60_000, choices: 16, is_patient: false };
+const THOROUGH: Budget = Budget { runs: 6000, work: 8_000_000, choices: 1 << 10, is_patient: true };
+
+/// The most inputs that are kept to be run again with full fuel.
+const MOST_CUT_SHORT: usize = 4;
 
 /// One vscale, and what has been learnt at it.
 struct Bench<'s, 'm> {
     rig: Rig<'m>,
-    kitchen: Kitchen<'s, 'm>,
-    /// Recipes that took an edge of the target first.
-    corpus: Vec<Recipe>,
+    maker: InputMaker<'s, 'm>,
+    /// The inputs that took an edge of the target first.
+    corpus: Vec<Seeds>,
 }
 
 struct Search<'s, 'm> {
     pair: Pair<'m>,
     survey: &'s Survey,
+    options: Options,
     rng: fastrand::Rng,
+    /// One for each of the survey's vscales, made when it is first needed.
     benches: Vec<Option<Bench<'s, 'm>>>,
+    coverage: Coverage<'m>,
     input: Input,
     tries: u32,
     work: u64,
     refined: u32,
     undecided: u32,
-    /// Runs that were given full fuel and used it up.
-    exhausted: u32,
-    out_of_fuel: u32,
-    needs_full_fuel: bool,
-    taken: Vec<bool>,
-    reached: SecondaryMap<BlockId, bool>,
-    /// The blocks of the target that a defined run might reach.
-    wanted: Vec<BlockId>,
+    short_fuel: u64,
+    /// Inputs for which short fuel was too little, each with its bench.
+    cut_short: Vec<(usize, Seeds)>,
+    /// A fault whose witness holds poison. One without is worth looking for.
+    by_poison: Option<Verdict>,
     inconclusive: Option<String>,
     void: Option<Stop>,
 }
@@ -76,17 +83,24 @@ struct Search<'s, 'm> {
 /// Judges one pair. The same pair and options always give the same judgement.
 pub fn check(pair: &Pair, options: &Options) -> Judgement {
     let survey = Survey::new(pair);
-    let mut search = Search::new(*pair, &survey);
+    let mut search = Search::new(*pair, &survey, *options);
     let budgets: &[_] = if options.effort == Effort::Quick { &[QUICK] } else { &[QUICK, THOROUGH] };
-    let found = layouts_differ(pair)
-        .or_else(|| budgets.iter().find_map(|&budget| search.spend(budget, options)));
-    let notes =
-        search.benches.iter().flatten().find_map(|bench| bench.rig.excused).map(str::to_owned);
+    let found =
+        layouts_differ(pair).or_else(|| budgets.iter().find_map(|&budget| search.spend(budget)));
+    let verdict = found.unwrap_or_else(|| search.verdict());
+    let excused = search.benches.iter().flatten().find_map(|bench| bench.rig.excused);
+    let notes = excused.into_iter().chain(needs_poison(&verdict).then_some(NEEDS_POISON));
     Judgement {
         function: pair.source.name().to_owned(),
-        verdict: found.unwrap_or_else(|| search.verdict()),
-        notes: Vec::from_iter(notes),
+        notes: notes.map(str::to_owned).collect(),
+        verdict,
     }
+}
+
+const NEEDS_POISON: &str = "the fault showed only with poison among the arguments or in memory";
+
+fn needs_poison(verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Miscompile(fault) if fault.witness.holds_poison())
 }
 
 fn layouts_differ(pair: &Pair) -> Option<Verdict> {
@@ -104,143 +118,131 @@ fn layouts_differ(pair: &Pair) -> Option<Verdict> {
 }
 
 impl<'s, 'm> Search<'s, 'm> {
-    fn new(pair: Pair<'m>, survey: &'s Survey) -> Self {
-        let function = pair.target.function();
-        let is_dead_end = |block: BlockId| {
-            function.blocks[block]
-                .insts
-                .last()
-                .is_some_and(|&last| function.insts[last].op == Op::Unreachable)
-        };
-        let mut wanted = function.order[1..].to_vec();
-        if !wanted.is_empty() {
-            let cfg = Cfg::new(function);
-            wanted.retain(|&block| {
-                cfg.is_reachable(block)
-                    && !(is_dead_end(block) && function.blocks[block].insts.len() == 1)
-            });
-        }
+    fn new(pair: Pair<'m>, survey: &'s Survey, options: Options) -> Self {
         Self {
             pair,
             survey,
+            options,
             rng: fastrand::Rng::with_seed(0),
             benches: (0..survey.vscales.len().max(1)).map(|_| None).collect(),
+            coverage: Coverage::new(pair.target),
             input: Input::default(),
             tries: 0,
             work: 0,
             refined: 0,
             undecided: 0,
-            exhausted: 0,
-            out_of_fuel: 0,
-            needs_full_fuel: false,
-            taken: Vec::new(),
-            reached: SecondaryMap::new(),
-            wanted,
+            short_fuel: SHORT_FUEL,
+            cut_short: Vec::new(),
+            by_poison: None,
             inconclusive: None,
             void: None,
         }
     }
 
     /// Returns a verdict only where there is no point in going on.
-    fn spend(&mut self, budget: Budget, options: &Options) -> Option<Verdict> {
-        loop {
-            let is_lacking =
-                self.refined < 4 || self.wanted.iter().any(|&block| !self.reached[block]);
-            let times = if is_lacking && self.inconclusive.is_none() { 4 } else { 1 };
-            let is_spent =
-                self.tries >= budget.runs * times || self.work >= budget.work * u64::from(times);
-            // Short fuel may be all that has kept every run from finishing.
-            if is_spent
-                && self.refined == 0
-                && self.out_of_fuel > 0
-                && self.exhausted < 2
-                && self.tries < 8 * budget.runs
-            {
-                self.needs_full_fuel = true;
-            } else if is_spent || (self.refined == 0 && self.exhausted >= 4) {
-                return None;
-            }
-            match self.attempt(budget, options) {
-                Ok(None) => {}
-                Ok(Some(verdict)) => return Some(verdict),
-                Err(reason) => return Some(Verdict::Inconclusive { reason }),
-            }
-        }
+    fn spend(&mut self, budget: Budget) -> Option<Verdict> {
+        self.try_inputs(budget).break_value().or_else(|| self.by_poison.take())
     }
 
-    fn attempt(&mut self, budget: Budget, options: &Options) -> Result<Option<Verdict>, String> {
+    fn try_inputs(&mut self, budget: Budget) -> ControlFlow<Verdict> {
+        loop {
+            let is_lacking = self.refined < 4 || !self.coverage.is_complete();
+            let is_open = self.inconclusive.is_none() && self.by_poison.is_none();
+            let times = if is_lacking && is_open { 3 } else { 1 };
+            if self.tries >= budget.runs * times || self.work >= budget.work * u64::from(times) {
+                break;
+            }
+            let (bench, seeds) = self.choose()?;
+            let fuel = self.short_fuel * u64::from(*self.survey.vscales.get(bench).unwrap_or(&1));
+            let is_cut_short = self.attempt(bench, &seeds, fuel.min(DEFAULT_FUEL), budget)?;
+            if is_cut_short && self.cut_short.len() < MOST_CUT_SHORT {
+                self.cut_short.push((bench, seeds));
+            }
+        }
+        // Short fuel may be all that has kept runs from finishing.
+        let mut endless = 0;
+        while endless < 2
+            && (self.refined == 0 || (budget.is_patient && !self.coverage.is_complete()))
+            && let Some((bench, seeds)) = self.cut_short.pop()
+        {
+            endless += u32::from(self.attempt(bench, &seeds, DEFAULT_FUEL, budget)?);
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The next input to try, and its bench.
+    fn choose(&mut self) -> ControlFlow<Verdict, (usize, Seeds)> {
         // Small values of vscale are cheaper, and are what most machines have.
         let index = (self.rng.u32(..).trailing_zeros() as usize) % self.benches.len();
-        let vscale = self.survey.vscales.get(index).copied();
+        let vscale = self.survey.vscales.get(index).copied().unwrap_or(1);
         let bench = match &mut self.benches[index] {
             Some(bench) => bench,
-            empty => {
-                let kitchen = Kitchen::new(self.pair, self.survey, vscale.unwrap_or(1)).map_err(
-                    |unsupported| {
-                        format!("the source uses {}, which lanehunt does not model", unsupported.0)
-                    },
-                )?;
-                empty.insert(Bench {
-                    rig: Rig::new(self.pair, vscale.unwrap_or(1)),
-                    kitchen,
+            empty => match InputMaker::new(self.pair, self.survey, vscale) {
+                Ok(maker) => empty.insert(Bench {
+                    rig: Rig::new(self.pair, vscale),
+                    maker,
                     corpus: Vec::new(),
-                })
-            }
+                }),
+                Err(unsupported) => {
+                    let reason = unjudged("source", unsupported.into());
+                    return ControlFlow::Break(Verdict::Inconclusive { reason });
+                }
+            },
         };
-        let is_easy = self.wanted.is_empty() && self.refined * 2 >= self.tries;
-        let recipe = match self.rng.choice(&bench.corpus) {
+        let is_easy =
+            self.pair.target.function().order.len() == 1 && self.refined * 2 >= self.tries;
+        let seeds = match self.rng.choice(&bench.corpus) {
             Some(known) if !is_easy && self.rng.bool() => known.varied(&mut self.rng),
-            _ => Recipe::fresh(&bench.kitchen, &mut self.rng),
+            _ => Seeds::fresh(&bench.maker, &mut self.rng),
         };
-        let is_long = self.needs_full_fuel || !self.survey.has_loops;
-        let fuel = if is_long && self.exhausted < 4 {
-            DEFAULT_FUEL
-        } else {
-            SHORT_FUEL * u64::from(vscale.unwrap_or(1))
-        };
+        ControlFlow::Continue((index, seeds))
+    }
+
+    /// Tries one input. Returns whether the source ran out of fuel.
+    fn attempt(
+        &mut self,
+        index: usize,
+        seeds: &Seeds,
+        fuel: u64,
+        budget: Budget,
+    ) -> ControlFlow<Verdict, bool> {
+        let Bench { rig, maker, corpus } =
+            self.benches[index].as_mut().expect("it has been chosen");
+        let vscale = self.survey.vscales.get(index).copied();
         // Enumeration is dear, so it is given up where it keeps failing.
         let choices = if self.undecided < 8 { budget.choices } else { 2 };
-
-        let mut pantry = bench.kitchen.cook(&recipe, &mut self.input);
-        let before = bench.rig.work;
-        let trial = bench.rig.trial(
-            &mut self.input,
-            &mut pantry,
-            Terms { fuel, elastic: true, trace: false, choices },
-        );
-        self.work += bench.rig.work - before;
+        let mut supplier = maker.make(seeds, self.by_poison.is_none(), &mut self.input);
+        let before = rig.work();
+        let terms = Terms { fuel, elastic: true, trace: false, choices };
+        let trial = rig.trial(&mut self.input, &mut supplier, terms);
+        self.work += rig.work() - before;
         self.tries += 1;
         match trial {
             Trial::Refines => {
                 self.refined += 1;
-                let mut is_new = bench.corpus.is_empty();
-                for (edge, (block, taken)) in
-                    bench.rig.target.edges(self.pair.target.id).enumerate()
-                {
-                    self.taken.resize(self.taken.len().max(edge + 1), false);
-                    is_new |= taken && !std::mem::replace(&mut self.taken[edge], true);
-                    self.reached[block] |= taken;
+                if fuel == DEFAULT_FUEL {
+                    self.short_fuel = self.short_fuel.max(2 * rig.source.fuel_used);
                 }
-                bench.corpus.extend(is_new.then_some(recipe));
-                if !bench.kitchen.has_arguments()
+                if self.coverage.add(rig.target.edges(self.pair.target.id)) || corpus.is_empty() {
+                    corpus.push(seeds.clone());
+                }
+                let is_the_only_run = maker.slots.is_empty()
                     && self.input.cells.is_empty()
-                    && !bench.rig.had_freedom()
+                    && !rig.had_freedom()
                     && vscale.is_none()
-                    && self.survey.variables.is_empty()
-                {
-                    return Ok(Some(self.verdict()));
+                    && self.survey.variables.is_empty();
+                if is_the_only_run && self.by_poison.is_none() {
+                    return ControlFlow::Break(self.verdict());
                 }
             }
             Trial::Undecided => self.undecided += 1,
             Trial::Inconclusive(reason) => drop(self.inconclusive.get_or_insert(reason)),
             Trial::Void(stop) => {
-                if stop == Stop::OutOfFuel {
-                    self.out_of_fuel += 1;
-                    self.exhausted += u32::from(fuel == DEFAULT_FUEL);
-                }
-                if self.void.is_none() || stop == Stop::OutOfFuel {
+                let is_cut_short = stop == Stop::OutOfFuel;
+                if self.void.is_none() || !matches!(stop, Stop::Undefined(_)) {
                     self.void = Some(stop);
                 }
+                return ControlFlow::Continue(is_cut_short);
             }
             Trial::Differs(difference) => {
                 let terms = Terms {
@@ -249,26 +251,23 @@ impl<'s, 'm> Search<'s, 'm> {
                     trace: false,
                     choices: THOROUGH.choices,
                 };
-                return Ok(Some(report::miscompile(
-                    &mut bench.rig,
-                    self.input.clone(),
-                    difference.kind,
-                    vscale,
-                    terms,
-                    options,
-                )));
+                let input = self.input.clone();
+                let verdict =
+                    report::miscompile(rig, input, difference.kind, vscale, terms, &self.options);
+                if !needs_poison(&verdict) {
+                    return ControlFlow::Break(verdict);
+                }
+                self.by_poison = Some(verdict);
             }
         }
-        Ok(None)
+        ControlFlow::Continue(false)
     }
 
     fn verdict(&self) -> Verdict {
         let reason = match (&self.inconclusive, &self.void) {
             (Some(reason), _) => reason.clone(),
             _ if self.refined > 0 => {
-                let unreached = self.wanted.iter().filter(|&&block| !self.reached[block]);
-                let unreached = unreached.map(|&block| print_block_label(self.pair.target.function(), block)).collect();
-                return Verdict::Tested { runs: self.refined, unreached };
+                return Verdict::Tested { runs: self.refined, unreached: self.coverage.unreached() };
             }
             _ if self.undecided > 0 => {
                 "the sides differ only where the source is free to choose (undef, freeze or fast-math), in too many ways to try".into()

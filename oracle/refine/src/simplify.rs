@@ -4,7 +4,7 @@ use lanehunt_interpreter::{Input, Lane, ObjectName};
 use lanehunt_semantics::{Scalar, scalars};
 
 use crate::Kind;
-use crate::recipe::Zeros;
+use crate::supply::Zeros;
 use crate::trial::{Rig, Terms, Trial};
 
 struct Simplifier<'a, 'm> {
@@ -20,7 +20,7 @@ struct Simplifier<'a, 'm> {
 pub fn simplify(rig: &mut Rig, input: Input, kind: Kind, terms: Terms, work: u64) -> Input {
     // A simpler input takes no longer to run.
     let terms = Terms { elastic: true, fuel: 2 * rig.source.fuel_used + 1000, ..terms };
-    let mut simplifier = Simplifier { limit: rig.work + work, rig, best: input, kind, terms };
+    let mut simplifier = Simplifier { limit: rig.work() + work, rig, best: input, kind, terms };
     simplifier.attempt(|input| (input.choices, input.even_split) = (0, false));
     simplifier.arguments();
     simplifier.cells();
@@ -53,7 +53,7 @@ fn simpler(scalar: Scalar, lane: Lane) -> Vec<Lane> {
 
 impl Simplifier<'_, '_> {
     fn attempt(&mut self, change: impl FnOnce(&mut Input)) -> bool {
-        if self.rig.work > self.limit {
+        if self.rig.work() > self.limit {
             return false;
         }
         let mut input = self.best.clone();
@@ -119,7 +119,7 @@ impl Simplifier<'_, '_> {
             cell.lane == Lane::default() || (cell.scalar.is_ptr() && !cell.lane.is_poison())
         };
         let mut length = self.best.cells.len().next_power_of_two();
-        while length > 0 && self.rig.work <= self.limit {
+        while length > 0 && self.rig.work() <= self.limit {
             for start in (0..self.best.cells.len()).step_by(length) {
                 if !self.best.cells.iter().skip(start).take(length).all(is_kept) {
                     self.attempt(|input| {

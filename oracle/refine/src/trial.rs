@@ -12,8 +12,6 @@ pub struct Rig<'m> {
     pub source: Machine<'m>,
     pub target: Machine<'m>,
     addresses: Vec<u64>,
-    /// Roughly the time that its trials have taken, in units of fuel.
-    pub work: u64,
     /// How the target broke an alias scope without being at fault.
     pub excused: Option<&'static str>,
 }
@@ -50,25 +48,22 @@ fn finish(outcome: Result<(), Stop>) -> Result<Returned, Stop> {
     }
 }
 
-fn unjudged(side: &str, stop: Stop) -> Trial {
-    Trial::Inconclusive(match stop {
+/// Why a side that stopped like this cannot be judged.
+pub fn unjudged(side: &str, stop: Stop) -> String {
+    match stop {
         Stop::Unsupported(unsupported) => {
             format!("the {side} uses {}, which lanehunt does not model", unsupported.0)
         }
         Stop::Limit(limit) => format!("the {side} passes the limit of {limit}"),
         _ => format!("the {side} runs out of fuel on an input on which the source finishes"),
-    })
+    }
 }
-
-/// What setting up a run and drawing a value cost, in units of fuel.
-const RUN_COST: u64 = 100;
-const CELL_COST: u64 = 8;
 
 impl<'m> Rig<'m> {
     pub fn new(pair: Pair<'m>, vscale: u32) -> Self {
         let [source, target] = [pair.source, pair.target]
             .map(|subject| Machine::new(Shapes { module: subject.module, vscale }));
-        Self { pair, source, target, addresses: Vec::new(), work: 0, excused: None }
+        Self { pair, source, target, addresses: Vec::new(), excused: None }
     }
 
     pub fn trial(&mut self, input: &mut Input, supplier: &mut dyn Supplier, terms: Terms) -> Trial {
@@ -80,19 +75,26 @@ impl<'m> Rig<'m> {
         };
         let expected = match self.run_source(input, supplier, settings) {
             Ok(returned) => returned,
-            Err(stop @ Stop::Unsupported(_)) => return unjudged("source", stop),
+            Err(stop @ Stop::Unsupported(_)) => {
+                return Trial::Inconclusive(unjudged("source", stop));
+            }
             Err(stop) => return Trial::Void(stop),
         };
         supplier.turn_to_target();
         let trial = self
             .judge(input, supplier, terms, expected)
-            .unwrap_or_else(|stop| unjudged("target", stop));
+            .unwrap_or_else(|stop| Trial::Inconclusive(unjudged("target", stop)));
         match (&trial, self.source.doubt.as_ref().or(self.target.doubt.as_ref())) {
             (Trial::Differs(_) | Trial::Undecided, Some(doubt)) => Trial::Inconclusive(format!(
                 "the sides differ, but {doubt} is not modelled in full"
             )),
             _ => trial,
         }
+    }
+
+    /// Roughly the time that its trials have taken, in that of a fast operation.
+    pub fn work(&self) -> u64 {
+        self.source.work + self.target.work
     }
 
     /// Whether the last trial could have gone another way on the same arguments and memory.
@@ -107,7 +109,6 @@ impl<'m> Rig<'m> {
         settings: Settings,
     ) -> Result<Returned, Stop> {
         let outcome = self.source.run(self.pair.source.id, input, supplier, settings);
-        self.work += RUN_COST + self.source.fuel_used + CELL_COST * input.cells.len() as u64;
         let returned = finish(outcome)?;
         let conflicts = self.source.conflicts(true);
         if conflicts.incomplete {
@@ -136,7 +137,6 @@ impl<'m> Rig<'m> {
             ..Settings::default()
         };
         let outcome = self.target.run(self.pair.target.id, input, supplier, settings);
-        self.work += RUN_COST + self.target.fuel_used;
         if outcome.is_ok() && self.target.left_uninitialized && !self.source.left_uninitialized {
             return Err(Stop::left_uninitialized());
         }

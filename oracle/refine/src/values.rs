@@ -7,7 +7,8 @@ use fastrand::Rng;
 use lanehunt_interpreter::Lane;
 use lanehunt_semantics::{Format, Scalar};
 
-use crate::survey::{Role, Survey, Uses};
+use crate::roles::{Role, Uses};
+use crate::survey::Survey;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Palette {
@@ -17,6 +18,8 @@ enum Palette {
     Small,
     /// Positive, and far from any overflow of 16 bits.
     Modest,
+    /// 0, 1, -1 and the signed limits.
+    Corner,
     /// The limits of this type and of narrower ones.
     Edge,
     /// The constants in the code, and their neighbours.
@@ -28,10 +31,17 @@ enum Palette {
     Mixed,
 }
 
-const PALETTES: [Palette; 12] = {
+const PALETTES: [Palette; 13] = {
     use Palette::*;
-    [Tiny, Small, Small, Modest, Edge, Harvested, Scaled, Random, Random, Mixed, Mixed, Mixed]
+    [
+        Tiny, Small, Corner, Modest, Edge, Harvested, Scaled, Random, Corner, Small, Mixed, Mixed,
+        Mixed,
+    ]
 };
+
+/// Out of 256, for any value and for one that a `select` may shield.
+const POISON_RATES: [[u8; 2]; 8] =
+    [[0, 0], [0, 0], [0, 0], [0, 0], [0, 80], [8, 48], [32, 32], [80, 80]];
 
 pub struct Values<'s> {
     pub rng: Rng,
@@ -39,8 +49,7 @@ pub struct Values<'s> {
     vscale: u64,
     integers: Palette,
     floats: Palette,
-    /// Out of 256.
-    poison_rate: u8,
+    poison_rates: [u8; 2],
     /// With a seed here, most values of a type are the one that it gives.
     usual: Option<u64>,
     /// Loaded indices are below this.
@@ -50,14 +59,14 @@ pub struct Values<'s> {
 }
 
 impl<'s> Values<'s> {
-    pub fn new(survey: &'s Survey, vscale: u32, seed: u64) -> Self {
+    pub fn new(survey: &'s Survey, vscale: u32, seed: u64, with_poison: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         Self {
             survey,
             vscale: vscale.into(),
             integers: pick(&mut rng, &PALETTES),
             floats: pick(&mut rng, &PALETTES),
-            poison_rate: pick(&mut rng, &[0, 0, 0, 0, 0, 8, 32, 80]),
+            poison_rates: pick(&mut rng, &POISON_RATES).map(|rate| rate * u8::from(with_poison)),
             usual: (rng.u8(..5) == 0).then(|| rng.u64(..)),
             index_limit: pick(&mut rng, &[2, 4, 8, 16, 64, 100]),
             wild: rng.u8(..6) == 0,
@@ -70,9 +79,8 @@ impl<'s> Values<'s> {
     }
 
     pub fn is_poison(&mut self, role: Role) -> bool {
-        self.poison_rate != 0
-            && self.rng.u8(..) < self.poison_rate
-            && (self.wild || !role.uses.contains(Uses::STRICT))
+        let rate = self.poison_rates[usize::from(role.uses.contains(Uses::SHIELDED))];
+        rate != 0 && self.rng.u8(..) < rate && (self.wild || !role.uses.contains(Uses::STRICT))
     }
 
     /// An integer or a float for an argument, or else for memory.
@@ -86,7 +94,7 @@ impl<'s> Values<'s> {
             role.uses
         };
         let bits = match scalar {
-            Scalar::Int(2..) if !(uses - Uses::STRICT).is_empty() => {
+            Scalar::Int(2..) if !(uses - Uses::STRICT - Uses::SHIELDED).is_empty() => {
                 self.purposeful(scalar, uses, is_argument) as u128
             }
             _ => self.data(scalar),
@@ -155,6 +163,10 @@ impl<'s> Values<'s> {
         match palette {
             Palette::Tiny => rng.u8(..4).into(),
             Palette::Small => rng.i8(-8..=8).into(),
+            Palette::Corner => {
+                let least = i128::MIN >> (128 - width);
+                pick(rng, &[0, 1, -1, -1, least, !least])
+            }
             Palette::Modest => rng.u8(1..100).into(),
             Palette::Harvested if !self.survey.integers.is_empty() => {
                 let near = pick(rng, &self.survey.integers).wrapping_add(nudge(rng));
@@ -194,10 +206,13 @@ impl<'s> Values<'s> {
         let rng = &mut self.rng;
         let sign = if rng.bool() { format.sign_bit() } else { 0 };
         let fraction = |rng: &mut Rng| rng.u64(..1 << format.fraction_bits());
-        let power = |exponent: i32| format.narrow(2f64.powi(exponent));
+        let power = |exponent: i32| format.narrow(f64::from_bits(((1023 + exponent) as u64) << 52));
         match palette {
             Palette::Tiny => sign | power(i32::from(rng.u8(..8) == 0)),
             Palette::Small => sign | format.narrow(rng.u8(..5).into()),
+            Palette::Corner => {
+                sign | pick(rng, &[0, power(0), format.infinity(), format.quiet_nan()])
+            }
             Palette::Modest => format.narrow(rng.u8(1..32).into()),
             Palette::Harvested if !self.survey.floats.is_empty() => {
                 format

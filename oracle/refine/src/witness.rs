@@ -94,6 +94,13 @@ impl WitnessObject {
 }
 
 impl Witness {
+    pub(crate) fn holds_poison(&self) -> bool {
+        let cells =
+            self.objects.iter().flat_map(|object| &object.contents).flat_map(|run| &run.values);
+        let mut values = self.arguments.iter().map(|argument| &argument.value).chain(cells);
+        values.any(|value| value.split(['<', '>', ',', ' ']).any(|lane| lane == "poison"))
+    }
+
     pub(crate) fn of(subject: Subject, vscale: Option<u32>, input: &Input) -> Self {
         let (module, function) = (subject.module, subject.function());
         let shapes = Shapes { module, vscale: vscale.unwrap_or(1) };

@@ -46,7 +46,11 @@ pub struct Contract {
     pub elsewhere: ModRef,
     /// Whether it may write memory that this module cannot name.
     pub writes_hidden: bool,
+    /// Whether it may read memory other than through its arguments, and write the same.
+    pub keeps_state: bool,
     pub noreturn: bool,
+    /// It may neither end the program, nor run for ever, nor unwind.
+    pub must_return: bool,
     /// An attribute whose effect is not modelled.
     pub doubt: Option<&'static str>,
 }
@@ -131,11 +135,9 @@ fn doubt(list: &AttrList) -> Option<&'static str> {
         Some("`denormal-fp-math`")
     } else if list.params.iter().flat_map(Attrs::iter).any(is_dead_on_return) {
         Some("`dead_on_return`")
-    } else if list
-        .function
-        .iter()
-        .any(|attr| matches!(attr, Attr::Other(name, _) if name == "allockind"))
-    {
+    } else if list.function.iter().any(
+        |attr| matches!(attr, Attr::Other(name, _) if name == "allockind" || name == "allocsize"),
+    ) {
         Some("an allocator")
     } else {
         list.function.has("returns_twice").then_some("`returns_twice`")
@@ -157,6 +159,7 @@ impl Contract {
         let allowed = |location| {
             attrs().fold(ModRef::all(), |allowed, attr| allowed & access_at(attr, location))
         };
+        let has = |name| lists.iter().any(|list| list.function.has(name));
         Ok(Self {
             parameters: parameters.collect::<Result<_, _>>()?,
             result: shapes.fields(result)?,
@@ -165,7 +168,9 @@ impl Contract {
             elsewhere: allowed("other"),
             writes_hidden: (allowed("inaccessiblemem") | allowed("errnomem"))
                 .contains(ModRef::WRITE),
-            noreturn: lists.iter().any(|list| list.function.has("noreturn")),
+            keeps_state: ["inaccessiblemem", "other"].map(allowed).contains(&ModRef::all()),
+            noreturn: has("noreturn"),
+            must_return: has("willreturn") && has("nounwind"),
             doubt: lists.iter().find_map(|list| doubt(list)),
         })
     }

@@ -172,6 +172,11 @@ impl Lowering<'_> {
             Intrinsic::Copy { .. } | Intrinsic::Fill if constants[0] != 0 => {
                 return Err(Unsupported("a volatile `memcpy` or `memset`".into()));
             }
+            Intrinsic::Copy { .. } | Intrinsic::Fill
+                if self.shape_of(values[2])?.scalar.width() > 64 =>
+            {
+                return Ok(None);
+            }
             Intrinsic::Copy { may_overlap } => {
                 (Action::Copy { may_overlap, aligns: [align(0), align(1)] }, 3)
             }

@@ -142,8 +142,11 @@ const NONE: Flags = Flags::empty();
 const REWRITES: Flags = Flags::REASSOC.union(Flags::CONTRACT).union(Flags::ARCP).union(Flags::AFN);
 
 pub(super) fn choose(fast: &mut Fast, rule: &Rule) -> Option<Kernel> {
-    if [rule.input, rule.output].iter().any(|scalar| scalar.is_ptr() || scalar.width() > 64) {
+    if rule.output.is_ptr() || rule.input.width().max(rule.output.width()) > 64 {
         return None;
+    }
+    if rule.input.is_ptr() {
+        return Some(on_pointers);
     }
     (fast.flags, fast.widths) = (rule.flags, [rule.input.width() as u8, rule.output.width() as u8]);
     Some(match (rule.op, rule.input.format()) {
@@ -218,6 +221,13 @@ fn certain(rule: &Rule, operands: [u64; 3]) -> Option<Computed<Word64>> {
     let is_soft = format.is_nan(result.bits)
         || (rule.flags.contains(Flags::NSZ) && format.is_zero(result.bits));
     (!is_uncertain && !is_soft).then_some(result)
+}
+
+/// A compare or a cast of pointers, unless it could show where a stack object is.
+fn on_pointers(core: &mut Core, operation: &Operation) -> bool {
+    let is_plain =
+        |&operand| core.registers.read(operand).all(|lane| !lane.provenance().is_local());
+    operation.operands.iter().all(is_plain) && any_rule(core, operation)
 }
 
 fn any_rule(core: &mut Core, operation: &Operation) -> bool {

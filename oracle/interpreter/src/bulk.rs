@@ -1,0 +1,72 @@
+//! `memcpy`, `memmove` and `memset`.
+
+use crate::access::{BYTE, Place};
+use crate::code::Operation;
+use crate::machine::Run;
+use crate::{Lane, Provenance, State, Stop};
+
+impl Run<'_, '_> {
+    /// The length of a `memcpy` or `memset`, paid for in fuel.
+    fn length(&mut self, length: Lane) -> Result<u64, Stop> {
+        let length = self.arithmetic().settle(length, "a poison or undef length")?;
+        self.spend(length)?;
+        Ok(length)
+    }
+
+    pub fn copy(
+        &mut self,
+        operation: &Operation,
+        may_overlap: bool,
+        aligns: [u64; 2],
+        operands: &[&[Lane]],
+    ) -> Result<(), Stop> {
+        let size = self.length(operands[2][0])?;
+        if size == 0 {
+            return Ok(());
+        }
+        let from = self.reach(operation.access(false), operands[1][0], size, aligns[1])?;
+        let to = self.reach(operation.access(true), operands[0][0], size, aligns[0])?;
+        if !may_overlap && from.address != to.address && from.address.abs_diff(to.address) < size {
+            return Err(Stop::undefined("a `memcpy` between bytes that overlap"));
+        }
+        self.note(0, to, size, true);
+        self.copy_bytes(from, to.object, to.address, size)
+    }
+
+    pub fn copy_bytes(
+        &mut self,
+        from: Place,
+        object: Provenance,
+        address: u64,
+        size: u64,
+    ) -> Result<(), Stop> {
+        let bytes: Vec<_> = (0..size)
+            .map(|offset| self.read_byte(from.offset(offset)))
+            .collect::<Result<_, _>>()?;
+        for (address, mut byte) in (address..).zip(bytes) {
+            if byte.provenance().is_some()
+                && !self.machine.core.claims.may_store(byte.as_pointer(), object)
+            {
+                return Err(Stop::undefined("a copy of a pointer that `captures` keeps in"));
+            }
+            byte.state |= State::WRITTEN;
+            self.machine.core.pages.set(address, byte);
+        }
+        Ok(())
+    }
+
+    pub fn fill(
+        &mut self,
+        operation: &Operation,
+        align: u64,
+        operands: &[&[Lane]],
+    ) -> Result<(), Stop> {
+        let size = self.length(operands[2][0])?;
+        if size == 0 {
+            return Ok(());
+        }
+        let to = self.reach(operation.access(true), operands[0][0], size, align)?;
+        self.note(0, to, size, true);
+        (0..size).try_for_each(|offset| self.write(to.offset(offset), BYTE, operands[1][0]))
+    }
+}
