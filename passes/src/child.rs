@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use crate::sys;
 
 const TICK: Duration = Duration::from_millis(50);
+const DUMP_TIME: Duration = Duration::from_millis(500);
 const STDERR_KEPT: usize = 256 << 10;
 
 /// What LLVM may spend on a small module. A large one gets more.
@@ -132,11 +133,23 @@ impl Child {
                     return Err(End::Exited(self.reap()));
                 }
             } else if tick && let Some(end) = watch.tick(pid, limits) {
+                if end == End::OutOfTime {
+                    self.ask_where(pid);
+                }
                 self.reap();
                 return Err(end);
             }
         }
         Ok(())
+    }
+
+    /// Has a child that hangs write its stack dump, which names the function and the pass.
+    fn ask_where(&mut self, pid: u32) {
+        sys::abort(pid);
+        let asked = Instant::now();
+        while self.stderr.is_some() && asked.elapsed() < DUMP_TIME {
+            self.transfer(&mut &[][..], TICK);
+        }
     }
 
     fn transfer(&mut self, input: &mut &[u8], patience: Duration) {

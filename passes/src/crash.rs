@@ -67,7 +67,10 @@ impl Crash {
         let past = |kind, what, limit| Self::new(kind, what, &format!("stopped after {limit}"));
         Ok(match end {
             End::Interrupted => return Err(Error::Interrupted),
-            End::OutOfTime => past(CrashKind::Hang, "no answer", format!("{:?}", limits.time)),
+            End::OutOfTime => {
+                let dump = errors.find("Stack dump").map_or("", |start| &errors[start..]);
+                past(CrashKind::Hang, "no answer", format!("{:?}\n{dump}", limits.time))
+            }
             End::OutOfMemory => past(
                 CrashKind::Memory,
                 "too much memory",

@@ -62,6 +62,12 @@ pub(crate) fn has_exited(pid: u32) -> bool {
     }
 }
 
+/// Sends SIGABRT to an unreaped child's group, on which LLVM prints what it was doing.
+pub(crate) fn abort(pid: u32) {
+    // SAFETY: the call touches no memory.
+    unsafe { libc::killpg(pid as libc::pid_t, libc::SIGABRT) };
+}
+
 /// Kills what is left of an unreaped child's group. Returns the child's status and CPU time.
 pub(crate) fn kill_and_reap(pid: u32) -> (ExitStatus, Duration) {
     let mut status = 0;
