@@ -81,12 +81,14 @@ impl Arithmetic<'_> {
                 && object.holds(b.bits, 0);
             return !(is_equality || in_order) || !rule.flags.is_empty();
         }
-        let is_apart = |lane: Lane| {
+        let is_null = |lane: Lane| lane.provenance() == Provenance::NONE && lane.bits == 0;
+        let is_apart = |lane: Lane, other: Lane| {
             let object = &self.objects[lane.provenance()];
-            (lane.provenance() == Provenance::NONE && lane.bits == 0)
+            is_null(lane)
+                || (is_null(other) && object.holds(lane.bits, 0))
                 || (object.is_live() && object.holds(lane.bits, 1))
         };
-        !(is_equality && is_apart(a) && is_apart(b) && rule.flags.is_empty())
+        !(is_equality && is_apart(a, b) && is_apart(b, a) && rule.flags.is_empty())
     }
 }
 

@@ -73,7 +73,7 @@ impl AddressSpace {
             64 => Self {
                 globals: 1 << 16..1 << 38,
                 stack: 1 << 38..1 << 39,
-                spacing: 1 << 40,
+                spacing: 1 << 48,
                 slots: 1 << 12,
             },
             _ => Self {

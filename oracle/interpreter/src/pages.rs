@@ -118,33 +118,28 @@ fn word(bytes: &[u8; PADDED], offset: usize) -> u64 {
     u64::from_le_bytes(bytes[offset..offset + 8].try_into().expect("eight bytes"))
 }
 
+/// The usual sizes are spelled out, since a copy of an unknown length is a call.
 #[inline(always)]
 fn put(bytes: &mut [u8; PADDED], offset: usize, size: usize, value: u64) {
-    // A copy of a length that is not known would be a call.
-    let mut copy =
-        |size: usize| bytes[offset..offset + size].copy_from_slice(&value.to_le_bytes()[..size]);
+    let (to, from) = (&mut bytes[offset..offset + 8], value.to_le_bytes());
     match size {
-        1 => copy(1),
-        2 => copy(2),
-        4 => copy(4),
-        8 => copy(8),
-        _ => copy(size),
+        1 => to[0] = from[0],
+        2 => to[..2].copy_from_slice(&from[..2]),
+        4 => to[..4].copy_from_slice(&from[..4]),
+        8 => to.copy_from_slice(&from),
+        _ => to[..size].copy_from_slice(&from[..size]),
     }
 }
 
+/// A load of just the bytes that were stored can be served before the store is done.
 #[inline(always)]
 fn get(bytes: &[u8; PADDED], offset: usize, size: usize) -> u64 {
-    let copy = |size: usize| {
-        let mut value = [0; 8];
-        value[..size].copy_from_slice(&bytes[offset..offset + size]);
-        u64::from_le_bytes(value)
-    };
+    let from = &bytes[offset..offset + 8];
     match size {
-        1 => copy(1),
-        2 => copy(2),
-        4 => copy(4),
-        8 => copy(8),
-        _ => copy(size),
+        1 => from[0].into(),
+        2 => u16::from_le_bytes([from[0], from[1]]).into(),
+        4 => u32::from_le_bytes([from[0], from[1], from[2], from[3]]).into(),
+        _ => word(bytes, offset) & u64::MAX >> (64 - 8 * size),
     }
 }
 

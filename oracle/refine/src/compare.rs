@@ -69,13 +69,14 @@ pub struct Comparer<'a, 'm> {
     pub input: &'a mut Input,
     pub supplier: &'a mut dyn Supplier,
     pub addresses: &'a mut Vec<u64>,
+    pub excused: &'a mut Option<&'static str>,
     pub found: Comparison,
 }
 
 impl Comparer<'_, '_> {
     /// Compares two runs that returned, or else only their events.
     pub fn compare(mut self, returned: bool) -> Result<Comparison, Stop> {
-        self.events();
+        self.events(usize::MAX);
         if returned {
             let fields = self.source.shapes().fields(self.pair.source.function().ret)?;
             for (lane, scalar) in scalars(&fields).enumerate() {
@@ -86,6 +87,16 @@ impl Comparer<'_, '_> {
             self.memory()?;
         }
         Ok(self.found)
+    }
+
+    /// Compares the events of a target that went on to be undefined. Its external functions did
+    /// what the source's did, which is only fair if they were called alike.
+    pub fn compare_cut_short(mut self, undefined: Difference) -> Comparison {
+        self.events(self.target.events.len());
+        match self.found {
+            Comparison::Refines => Comparison::Differs(undefined),
+            found => found,
+        }
     }
 
     fn is_settled(&self) -> bool {
@@ -179,10 +190,10 @@ impl Comparer<'_, '_> {
         }
     }
 
-    fn events(&mut self) {
+    fn events(&mut self, most: usize) {
         let (source, target) =
             (std::mem::take(&mut self.source.events), std::mem::take(&mut self.target.events));
-        for number in 0..source.len().max(target.len()) {
+        for number in 0..source.len().max(target.len()).min(most) {
             match (source.get(number), target.get(number)) {
                 (Some(expected), Some(actual)) if is_same_call(expected, actual) => {
                     self.event(number, expected, actual)
@@ -250,6 +261,12 @@ impl Comparer<'_, '_> {
                     Some((Mismatch::Value, true)),
                     if is_same { Kind::NewWrite } else { Kind::WrongMemory },
                     Place::Memory { address },
+                );
+                continue;
+            }
+            if source.state.contains(State::UNDEF) && target.state == State::POISON {
+                *self.excused = Some(
+                    "a store of undef is dropped, as LLVM is known to do, although that may leave poison",
                 );
                 continue;
             }

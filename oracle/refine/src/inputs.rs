@@ -8,7 +8,7 @@ use crate::Pair;
 use crate::roles::{Role, Uses};
 use crate::supply::RandomSupplier;
 use crate::survey::Survey;
-use crate::values::{Values, pick};
+use crate::values::{Bans, Daring, Style, Values, pick};
 
 /// One lane of the arguments.
 pub struct Slot {
@@ -33,26 +33,28 @@ pub struct InputMaker<'s, 'm> {
 pub struct Seeds {
     pointers: u64,
     memory: u64,
-    /// Of the style of the arguments and of memory.
-    style: u64,
+    pub style: Style,
     /// One for each lane of the arguments.
     arguments: Vec<u64>,
 }
 
 impl Seeds {
-    pub fn fresh(maker: &InputMaker, rng: &mut Rng) -> Self {
+    pub fn fresh(maker: &InputMaker, daring: Daring, rng: &mut Rng) -> Self {
+        let style = Style { seed: rng.u64(..), daring };
         let arguments = maker.slots.iter().map(|_| rng.u64(..)).collect();
-        Self { pointers: rng.u64(..), memory: rng.u64(..), style: rng.u64(..), arguments }
+        Self { pointers: rng.u64(..), memory: rng.u64(..), style, arguments }
     }
 
-    pub fn varied(&self, rng: &mut Rng) -> Self {
+    pub fn varied(&self, daring: Daring, rng: &mut Rng) -> Self {
         let mut varied = Self { memory: rng.u64(..), ..self.clone() };
         if rng.bool() {
-            varied.style = rng.u64(..);
+            varied.style = Style { seed: rng.u64(..), daring };
         }
-        for _ in 0..rng.usize(..=2) {
-            let index = rng.usize(..=self.arguments.len());
-            *varied.arguments.get_mut(index).unwrap_or(&mut varied.pointers) = rng.u64(..);
+        if rng.u8(..3) == 0 {
+            varied.pointers = rng.u64(..);
+        }
+        for _ in 0..rng.usize(..=2).min(self.arguments.len()) {
+            varied.arguments[rng.usize(..self.arguments.len())] = rng.u64(..);
         }
         varied
     }
@@ -88,8 +90,8 @@ impl<'s, 'm> InputMaker<'s, 'm> {
     }
 
     /// Sets the arguments, and returns what supplies the rest.
-    pub fn make(&self, seeds: &Seeds, with_poison: bool, input: &mut Input) -> RandomSupplier<'_> {
-        let mut values = Values::new(self.survey, self.vscale, seeds.style, with_poison);
+    pub fn make(&self, seeds: &Seeds, bans: Bans, input: &mut Input) -> RandomSupplier<'_> {
+        let mut values = Values::new(self.survey, self.vscale, seeds.style, bans);
         values.rng.seed(seeds.memory);
         input.objects.clear();
         input.cells.clear();
@@ -120,7 +122,8 @@ impl RandomSupplier<'_> {
         let values = &mut self.values;
         if role.uses & (Uses::INDEX | Uses::BOUND) == Uses::INDEX
             && !input.objects.is_empty()
-            && values.one_in(8)
+            && values.daring != Daring::Plain
+            && values.one_in(if self.maker.survey.reads_addresses { 3 } else { 8 })
         {
             // An index that leads from one pointer to another, or to where addresses wrap.
             let mut address =
@@ -136,7 +139,7 @@ impl RandomSupplier<'_> {
             .promises
             .lanes
             .iter()
-            .filter(|_| !lane.is_poison() && !values.wild)
+            .filter(|_| !lane.is_poison() && !values.is_wild())
             .collect::<Vec<_>>()
         {
             if let Promise::Within(ranges) = promise

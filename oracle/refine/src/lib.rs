@@ -19,6 +19,8 @@ mod search;
 mod simplify;
 mod supply;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod values;
 mod verdict;

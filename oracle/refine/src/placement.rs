@@ -8,7 +8,7 @@ use lanehunt_interpreter::{
 use lanehunt_semantics::{Promise, Shapes};
 
 use crate::supply::RandomSupplier;
-use crate::values::pick;
+use crate::values::{Daring, pick};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -32,11 +32,14 @@ impl RandomSupplier<'_> {
             + self.maker.survey.variables.len().min(1)
             > 1;
         match self.values.rng.u8(..16) {
+            _ if self.values.daring == Daring::Plain => Apart,
             0 => Touching,
             1 => Extreme,
             2 => Careless,
             3 => Overlapping,
             4..9 if can_overlap => Overlapping,
+            9..11 if self.maker.survey.reads_addresses => Touching,
+            11..13 if self.maker.survey.reads_addresses => Extreme,
             _ => Apart,
         }
     }

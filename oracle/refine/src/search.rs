@@ -8,6 +8,7 @@ use crate::coverage::Coverage;
 use crate::inputs::{InputMaker, Seeds};
 use crate::survey::Survey;
 use crate::trial::{Rig, Terms, Trial, unjudged};
+use crate::values::{Bans, Daring};
 use crate::{Judgement, Pair, Verdict, report};
 
 /// Enough for 100,000 iterations of a loop of 80 instructions.
@@ -71,6 +72,7 @@ struct Search<'s, 'm> {
     work: u64,
     refined: u32,
     undecided: u32,
+    bans: Bans,
     short_fuel: u64,
     /// Inputs for which short fuel was too little, each with its bench.
     cut_short: Vec<(usize, Seeds)>,
@@ -131,6 +133,7 @@ impl<'s, 'm> Search<'s, 'm> {
             work: 0,
             refined: 0,
             undecided: 0,
+            bans: Bans::default(),
             short_fuel: SHORT_FUEL,
             cut_short: Vec::new(),
             by_poison: None,
@@ -145,6 +148,7 @@ impl<'s, 'm> Search<'s, 'm> {
     }
 
     fn try_inputs(&mut self, budget: Budget) -> ControlFlow<Verdict> {
+        self.bans = Bans::default();
         loop {
             let is_lacking = self.refined < 4 || !self.coverage.is_complete();
             let is_open = self.inconclusive.is_none() && self.by_poison.is_none();
@@ -153,9 +157,12 @@ impl<'s, 'm> Search<'s, 'm> {
                 break;
             }
             let (bench, seeds) = self.choose()?;
-            let fuel = self.short_fuel * u64::from(*self.survey.vscales.get(bench).unwrap_or(&1));
-            let is_cut_short = self.attempt(bench, &seeds, fuel.min(DEFAULT_FUEL), budget)?;
-            if is_cut_short && self.cut_short.len() < MOST_CUT_SHORT {
+            let vscale = self.survey.vscales.get(bench).copied().unwrap_or(1);
+            if seeds.style.daring == Daring::Wild {
+                self.attempt(bench, &seeds, self.short_fuel / 16, budget)?;
+            } else if self.attempt(bench, &seeds, self.short_fuel * u64::from(vscale), budget)? {
+                self.bans.long_loops = !budget.is_patient;
+                self.cut_short.truncate(MOST_CUT_SHORT - 1);
                 self.cut_short.push((bench, seeds));
             }
         }
@@ -191,9 +198,18 @@ impl<'s, 'm> Search<'s, 'm> {
         };
         let is_easy =
             self.pair.target.function().order.len() == 1 && self.refined * 2 >= self.tries;
+        let daring = match self.rng.u8(..6) {
+            _ if !is_easy && self.tries < 2 => Daring::Plain,
+            0 => Daring::Wild,
+            1 if !self.coverage.is_complete() => Daring::Plain,
+            _ => Daring::Varied,
+        };
+        let varies = self.rng.u8(..8) < if self.coverage.is_complete() { 2 } else { 4 };
         let seeds = match self.rng.choice(&bench.corpus) {
-            Some(known) if !is_easy && self.rng.bool() => known.varied(&mut self.rng),
-            _ => Seeds::fresh(&bench.maker, &mut self.rng),
+            Some(known) if !is_easy && daring != Daring::Plain && varies => {
+                known.varied(daring, &mut self.rng)
+            }
+            _ => Seeds::fresh(&bench.maker, daring, &mut self.rng),
         };
         ControlFlow::Continue((index, seeds))
     }
@@ -211,7 +227,7 @@ impl<'s, 'm> Search<'s, 'm> {
         let vscale = self.survey.vscales.get(index).copied();
         // Enumeration is dear, so it is given up where it keeps failing.
         let choices = if self.undecided < 8 { budget.choices } else { 2 };
-        let mut supplier = maker.make(seeds, self.by_poison.is_none(), &mut self.input);
+        let mut supplier = maker.make(seeds, self.bans, &mut self.input);
         let before = rig.work();
         let terms = Terms { fuel, elastic: true, trace: false, choices };
         let trial = rig.trial(&mut self.input, &mut supplier, terms);
@@ -239,7 +255,9 @@ impl<'s, 'm> Search<'s, 'm> {
             Trial::Inconclusive(reason) => drop(self.inconclusive.get_or_insert(reason)),
             Trial::Void(stop) => {
                 let is_cut_short = stop == Stop::OutOfFuel;
-                if self.void.is_none() || !matches!(stop, Stop::Undefined(_)) {
+                let is_telling =
+                    seeds.style.daring != Daring::Wild && !matches!(stop, Stop::Undefined(_));
+                if self.void.is_none() || is_telling {
                     self.void = Some(stop);
                 }
                 return ControlFlow::Continue(is_cut_short);
@@ -257,7 +275,7 @@ impl<'s, 'm> Search<'s, 'm> {
                 if !needs_poison(&verdict) {
                     return ControlFlow::Break(verdict);
                 }
-                self.by_poison = Some(verdict);
+                (self.by_poison, self.bans.poison) = (Some(verdict), true);
             }
         }
         ControlFlow::Continue(false)

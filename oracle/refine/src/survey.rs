@@ -20,6 +20,8 @@ pub struct Survey {
     pub variables: Vec<GlobalId>,
     /// The values of vscale to try, the least first; none where it plays no part.
     pub vscales: Vec<u32>,
+    /// Whether the source compares addresses or makes integers of them.
+    pub reads_addresses: bool,
 }
 
 impl Survey {
@@ -31,6 +33,7 @@ impl Survey {
             stride: 4,
             variables: Vec::new(),
             vscales: vscales(pair),
+            reads_addresses: false,
         };
         survey.harvest(pair.source, true);
         survey.harvest(pair.target, false);
@@ -50,14 +53,20 @@ impl Survey {
                     self.harvest_constant(module, constant, is_source);
                 }
             }
+            if is_source && matches!(inst.op, Op::ICmp(_) | Op::Cast(_)) {
+                let ty =
+                    module.type_of(function, inst.operands[0]).map(|ty| module.types.scalar(ty));
+                self.reads_addresses |=
+                    ty.is_some_and(|ty| matches!(module.types[ty], Type::Ptr { .. }));
+            }
             if let Type::Vector { lanes, .. } = module.types[inst.ty] {
                 self.stride = self.stride.max(lanes.min(64).into());
             }
             // The loop vectorizer rounds the trip count down with a remainder.
-            if let (Op::Binary(BinOp::URem), Some(step @ ..=256), false) =
-                (&inst.op, inst.operands.get(1).and_then(|&step| module.as_int(step)), is_source)
-            {
-                self.stride = self.stride.max(step as u64);
+            if !is_source && inst.op == Op::Binary(BinOp::URem) {
+                let step =
+                    at_least_vscale(subject, inst.operands[1], 3).filter(|&step| step <= 256);
+                self.stride = self.stride.max(step.unwrap_or(0));
             }
         }
     }
@@ -100,6 +109,20 @@ impl Survey {
             }
             _ => {}
         }
+    }
+}
+
+/// A constant, or a multiple of vscale where that is 1, looking through `depth` instructions.
+fn at_least_vscale(subject: Subject, value: Value, depth: u32) -> Option<u64> {
+    let Value::Inst(inst) = value else { return subject.module.as_int(value)?.try_into().ok() };
+    let inst = &subject.function().insts[inst];
+    let operand =
+        |index: usize| at_least_vscale(subject, inst.operands[index], depth.checked_sub(1)?);
+    match inst.op {
+        Op::Binary(BinOp::Mul) => operand(0)?.checked_mul(operand(1)?),
+        Op::Binary(BinOp::Shl) => operand(0)?.checked_shl(operand(1)?.try_into().ok()?),
+        Op::Call(_) if inst.operands.len() == 1 => Some(1),
+        _ => None,
     }
 }
 

@@ -12,7 +12,7 @@ pub struct Rig<'m> {
     pub source: Machine<'m>,
     pub target: Machine<'m>,
     addresses: Vec<u64>,
-    /// How the target broke an alias scope without being at fault.
+    /// How the target broke a rule in a way that is not held against it.
     pub excused: Option<&'static str>,
 }
 
@@ -151,25 +151,17 @@ impl<'m> Rig<'m> {
         expected: Returned,
         actual: &Result<Returned, Stop>,
     ) -> Result<Comparison, Stop> {
+        let Self { pair, source, target, addresses, excused } = self;
+        let found = Comparison::Refines;
+        let comparer =
+            Comparer { pair: *pair, source, target, input, supplier, addresses, excused, found };
         let comparison = match actual {
-            Err(Stop::Undefined(behaviour)) => Comparison::Differs(Difference {
+            Err(Stop::Undefined(behaviour)) => comparer.compare_cut_short(Difference {
                 kind: Kind::NewUb,
                 place: Place::Undefined((**behaviour).clone()),
             }),
             Err(stop) => return Err(stop.clone()),
-            Ok(actual) => {
-                let Self { pair, source, target, addresses, .. } = self;
-                let comparer = Comparer {
-                    pair: *pair,
-                    source,
-                    target,
-                    input,
-                    supplier,
-                    addresses,
-                    found: Comparison::Refines,
-                };
-                comparer.compare(expected && *actual)?
-            }
+            Ok(actual) => comparer.compare(expected && *actual)?,
         };
         Ok(match comparison {
             Comparison::Differs(difference) if self.source.choices.unsettled => {

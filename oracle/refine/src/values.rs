@@ -43,6 +43,42 @@ const PALETTES: [Palette; 13] = {
 const POISON_RATES: [[u8; 2]; 8] =
     [[0, 0], [0, 0], [0, 0], [0, 0], [0, 80], [8, 48], [32, 32], [80, 80]];
 
+/// How far an input may stray from those that a function is written for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Daring {
+    /// Objects apart, no poison, and trip counts that fill a vector loop: the way past its checks.
+    Plain,
+    Varied,
+    /// A value may ignore its role, so a loop may well be endless.
+    Wild,
+}
+
+/// What the values of one run have in common.
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub seed: u64,
+    pub daring: Daring,
+}
+
+/// What a search has stopped trying.
+#[derive(Clone, Copy, Default)]
+pub struct Bans {
+    pub poison: bool,
+    pub long_loops: bool,
+}
+
+/// How the arguments that are strides, offsets or trip counts relate.
+#[derive(Clone, Copy, PartialEq)]
+enum Indices {
+    /// As loops are versioned for.
+    AllOne,
+    /// So that accesses to one array do not meet.
+    FarApart,
+    /// Mostly zero, and so are the trip counts.
+    Least,
+    Mixed,
+}
+
 pub struct Values<'s> {
     pub rng: Rng,
     survey: &'s Survey,
@@ -54,13 +90,16 @@ pub struct Values<'s> {
     usual: Option<u64>,
     /// Loaded indices are below this.
     index_limit: u64,
-    /// Whether a value may ignore its role.
-    pub wild: bool,
+    indices: Indices,
+    long_loops: bool,
+    pub daring: Daring,
 }
 
 impl<'s> Values<'s> {
-    pub fn new(survey: &'s Survey, vscale: u32, seed: u64, with_poison: bool) -> Self {
-        let mut rng = Rng::with_seed(seed);
+    pub fn new(survey: &'s Survey, vscale: u32, style: Style, bans: Bans) -> Self {
+        use Indices::*;
+        let (mut rng, is_plain) = (Rng::with_seed(style.seed), style.daring == Daring::Plain);
+        let with_poison = !bans.poison && !is_plain;
         Self {
             survey,
             vscale: vscale.into(),
@@ -69,9 +108,19 @@ impl<'s> Values<'s> {
             poison_rates: pick(&mut rng, &POISON_RATES).map(|rate| rate * u8::from(with_poison)),
             usual: (rng.u8(..5) == 0).then(|| rng.u64(..)),
             index_limit: pick(&mut rng, &[2, 4, 8, 16, 64, 100]),
-            wild: rng.u8(..6) == 0,
+            indices: pick(
+                &mut rng,
+                &[AllOne, AllOne, FarApart, Least, Mixed, Mixed, Mixed, Mixed]
+                    [..if is_plain { 3 } else { 8 }],
+            ),
+            long_loops: !bans.long_loops,
+            daring: style.daring,
             rng,
         }
+    }
+
+    pub fn is_wild(&self) -> bool {
+        self.daring == Daring::Wild
     }
 
     pub fn one_in(&mut self, count: u32) -> bool {
@@ -80,7 +129,7 @@ impl<'s> Values<'s> {
 
     pub fn is_poison(&mut self, role: Role) -> bool {
         let rate = self.poison_rates[usize::from(role.uses.contains(Uses::SHIELDED))];
-        rate != 0 && self.rng.u8(..) < rate && (self.wild || !role.uses.contains(Uses::STRICT))
+        rate != 0 && self.rng.u8(..) < rate && (self.is_wild() || !role.uses.contains(Uses::STRICT))
     }
 
     /// An integer or a float for an argument, or else for memory.
@@ -88,7 +137,7 @@ impl<'s> Values<'s> {
         if self.is_poison(role) {
             return Lane::POISON;
         }
-        let uses = if self.wild && self.one_in(if is_argument { 2 } else { 8 }) {
+        let uses = if self.is_wild() && self.one_in(if is_argument { 2 } else { 8 }) {
             Uses::empty()
         } else {
             role.uses
@@ -119,13 +168,16 @@ impl<'s> Values<'s> {
     fn purposeful(&mut self, scalar: Scalar, uses: Uses, is_argument: bool) -> i128 {
         let value = if uses.contains(Uses::STEP) {
             pick(&mut self.rng, &[1, 1, 1, 1, 2, 2, 3, 4, 7, -1])
+        } else if self.indices == Indices::Least && uses.intersects(Uses::BOUND | Uses::INDEX) {
+            self.one_in(4).into()
         } else if uses.contains(Uses::BOUND) && is_argument {
             self.trip_count()
         } else if uses.contains(Uses::INDEX) && is_argument {
-            match self.rng.u8(..8) {
-                0..3 => 1,
-                3..6 => self.rng.i64(0..=8).into(),
-                6 => self.rng.i64(-8..64).into(),
+            match (self.indices, self.rng.u8(..8)) {
+                (Indices::AllOne, _) | (Indices::Mixed, 0..2) => 1,
+                (Indices::FarApart, _) => self.rng.u64(..1 << 14).into(),
+                (_, 2..5) => self.rng.i64(0..=8).into(),
+                (_, 5 | 6) => self.rng.i64(-8..64).into(),
                 _ => self.integer(scalar, Palette::Edge),
             }
         } else if uses.intersects(Uses::BOUND | Uses::INDEX) {
@@ -136,13 +188,14 @@ impl<'s> Values<'s> {
             self.data(scalar) as i128
         };
         let traps = uses.contains(Uses::DIVISOR) && value as u128 & scalar.ones() == 0;
-        if traps && !self.wild { 1 + i128::from(self.rng.u8(..3)) } else { value }
+        if traps && !self.is_wild() { 1 + i128::from(self.rng.u8(..3)) } else { value }
     }
 
     /// From nothing to past twice what one turn of a vector loop does, and around a byte's wrap.
     fn trip_count(&mut self) -> i128 {
         let stride = self.survey.stride * self.vscale;
-        match self.rng.u8(..16) {
+        match self.rng.u8(..if self.long_loops { 16 } else { 13 }) {
+            _ if self.daring == Daring::Plain => self.rng.u64(stride + 1..=2 * stride + 3),
             0..3 => self.rng.u64(..=4),
             3..6 => self.rng.u64(..=stride + 2),
             6..9 => (stride * self.rng.u64(1..=4) + self.rng.u64(..3)) - 1,

@@ -361,6 +361,11 @@ pub fn intrinsic_stem(name: &str) -> Option<&str> {
     Some(&name[..stem.saturating_sub(1)])
 }
 
+/// The stem of every intrinsic that has a model.
+pub fn intrinsic_stems() -> impl Iterator<Item = &'static str> {
+    TABLE.keys().map(String::as_str)
+}
+
 pub(crate) fn find(name: &str) -> Option<&'static Entry> {
     TABLE.get(intrinsic_stem(name)?)
 }

@@ -31,7 +31,7 @@ pub use action::*;
 pub use claim::*;
 pub use contract::*;
 pub use domain::*;
-pub use intrinsics::intrinsic_stem;
+pub use intrinsics::{intrinsic_stem, intrinsic_stems};
 pub use lanes::*;
 pub use lower::Lowering;
 pub use promise::{Promise, Promises};

@@ -25,9 +25,9 @@ fn each<const N: usize>(
         let (a, b) =
             (&chunks[fast.from[0] as usize + chunk], &chunks[fast.from[1] as usize + chunk]);
         let (mut state, mut declined, mut bits) = (a.state | b.state, 0, [0; N]);
-        for lane in 0..N {
+        for (lane, bits) in bits.iter_mut().enumerate() {
             let (computed, declines) = rule(a.bits[lane], b.bits[lane]);
-            bits[lane] = computed.bits;
+            *bits = computed.bits;
             state |= u64::from(computed.poison) << (8 * lane);
             declined |= u32::from(declines) << lane;
         }
@@ -243,11 +243,11 @@ fn any_rule(core: &mut Core, operation: &Operation) -> bool {
         if state & UNUSUAL != 0 || poison_traps {
             return false;
         }
-        for lane in 0..lanes {
+        for (lane, bits) in bits[..lanes].iter_mut().enumerate() {
             let Some(computed) = certain(rule, [a.bits[lane], b.bits[lane], c.bits[lane]]) else {
                 return false;
             };
-            bits[lane] = computed.bits;
+            *bits = computed.bits;
             state |= u64::from(computed.poison) << (8 * lane);
         }
         let result = &mut chunks[fast.to as usize + chunk];
