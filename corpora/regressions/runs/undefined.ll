@@ -260,3 +260,46 @@ define <2 x i32> @masked(ptr %object, ptr %p, <2 x i1> %on) {
   %r = call <2 x i32> @llvm.masked.load.v2i32.p0(ptr align 8 %p, <2 x i1> %on, <2 x i32> splat (i32 9))
   ret <2 x i32> %r
 }
+
+define void @clear(ptr %p) {
+  store i8 0, ptr %p
+  ret void
+}
+
+; run: i8[1] | true => an access by a `tail` call to the stack of its caller
+; run: i8[1] | false => finished
+define void @tail(ptr %p, i1 %passes_its_own) {
+  %own = alloca i8
+  %passed = select i1 %passes_its_own, ptr %own, ptr %p
+  tail call void @clear(ptr %passed)
+  ret void
+}
+
+; run: => an access by a `tail` call to the stack of its caller
+define void @tail_memset() {
+  %own = alloca i8
+  tail call void @llvm.memset.p0.i64(ptr %own, i8 0, i64 1, i1 false)
+  ret void
+}
+
+define i8 @change_copy(ptr byval(i8) %p) {
+  store i8 2, ptr %p
+  %r = load i8, ptr %p
+  ret i8 %r
+}
+
+; run: => returned 3
+define i8 @tail_with_byval() {
+  %own = alloca i8
+  store i8 1, ptr %own
+  %a = tail call i8 @change_copy(ptr byval(i8) %own)
+  %b = load i8, ptr %own
+  %r = add i8 %a, %b
+  ret i8 %r
+}
+
+; run: i8[1] => an access that `memory`, `readonly` or `readnone` rules out
+define void @byval_is_argument_memory(ptr byval(i8) %p) memory(read) {
+  store i8 0, ptr %p
+  ret void
+}

@@ -1,6 +1,7 @@
 //! `memcpy`, `memmove` and `memset`.
 
 use crate::access::{BYTE, Place};
+use crate::claims::TAIL_BROKEN;
 use crate::code::Operation;
 use crate::machine::Run;
 use crate::{Lane, Provenance, State, Stop};
@@ -11,6 +12,21 @@ impl Run<'_, '_> {
         let length = self.arithmetic().settle(length, "a poison or undef length")?;
         self.spend(length)?;
         Ok(length)
+    }
+
+    fn reach_for(
+        &mut self,
+        operation: &Operation,
+        writes: bool,
+        pointer: Lane,
+        size: u64,
+        align: u64,
+    ) -> Result<Place, Stop> {
+        let place = self.reach(operation.access(writes), pointer, size, align)?;
+        if operation.is_tail && self.machine.core.claims.is_own(place.object) {
+            return Err(Stop::undefined(TAIL_BROKEN));
+        }
+        Ok(place)
     }
 
     pub fn copy(
@@ -24,8 +40,8 @@ impl Run<'_, '_> {
         if size == 0 {
             return Ok(());
         }
-        let from = self.reach(operation.access(false), operands[1][0], size, aligns[1])?;
-        let to = self.reach(operation.access(true), operands[0][0], size, aligns[0])?;
+        let from = self.reach_for(operation, false, operands[1][0], size, aligns[1])?;
+        let to = self.reach_for(operation, true, operands[0][0], size, aligns[0])?;
         if !may_overlap && from.address != to.address && from.address.abs_diff(to.address) < size {
             return Err(Stop::undefined("a `memcpy` between bytes that overlap"));
         }
@@ -65,7 +81,7 @@ impl Run<'_, '_> {
         if size == 0 {
             return Ok(());
         }
-        let to = self.reach(operation.access(true), operands[0][0], size, align)?;
+        let to = self.reach_for(operation, true, operands[0][0], size, align)?;
         self.note(0, to, size, true);
         (0..size).try_for_each(|offset| self.write(to.offset(offset), BYTE, operands[1][0]))
     }

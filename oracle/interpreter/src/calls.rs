@@ -97,8 +97,14 @@ impl Run<'_, '_> {
                 .or(lanes.first().copied().filter(|_| parameter.returned && parameter.lanes == 1));
         }
 
+        let locals = [first_local, self.machine.core.objects.next_local()];
         let claims = &mut self.machine.core.claims;
-        claims.enter(first_local, contract.memory(), call.and_then(|call| call.claim.as_ref()));
+        claims.enter(
+            locals,
+            call.is_some_and(|call| call.is_tail),
+            contract.memory(),
+            call.and_then(|call| call.claim.as_ref()),
+        );
         let mut first = 0;
         for (index, parameter) in contract.parameters.iter().enumerate() {
             let is_bound = contract.memory().is_some()

@@ -18,6 +18,8 @@ use crate::{Lane, Provenance, Site};
 /// The most strides in one run.
 pub(crate) const MOST_RECORDED: usize = 1 << 21;
 
+pub(crate) const TAIL_BROKEN: &str = "an access by a `tail` call to the stack of its caller";
+
 /// One pointer parameter of one activation.
 pub(crate) struct Tag {
     /// The tag that the argument already had.
@@ -34,7 +36,11 @@ pub(crate) struct Tag {
 
 struct Activation {
     stamp: u64,
+    /// Its first stack object, which may be a `byval` copy, and its first alloca.
     first_local: Provenance,
+    first_alloca: Provenance,
+    /// The stack objects of its caller, if it was called as `tail`.
+    off_limits: Range<Provenance>,
     first_tag: usize,
     /// What `memory(...)` allows through arguments, and otherwise.
     allows: Option<[ModRef; 2]>,
@@ -103,18 +109,23 @@ impl Claims {
 
     pub fn enter(
         &mut self,
-        first_local: Provenance,
+        [first_local, first_alloca]: [Provenance; 2],
+        is_tail: bool,
         allows: Option<[ModRef; 2]>,
         claim: Option<&Rc<Claim>>,
     ) {
         let stamp = self.advance();
         let inherited = claim.map(|claim| Layer { call: stamp, ..self.layer(claim) });
         let was_watching = self.watching;
-        self.watching |= allows.is_some() || inherited.is_some();
+        let caller = self.activations.last().filter(|_| is_tail);
+        let off_limits = caller.map_or(first_local, |caller| caller.first_local)..first_local;
+        self.watching |= allows.is_some() || inherited.is_some() || !off_limits.is_empty();
         let (first_tag, declared, iterations) = (self.tags.len(), FxHashMap::default(), Vec::new());
         self.activations.push(Activation {
             stamp,
             first_local,
+            first_alloca,
+            off_limits,
             first_tag,
             allows,
             inherited,
@@ -199,6 +210,11 @@ impl Claims {
         let current = self.activations.last().map_or(0, |activation| activation.stamp);
         self.live_tags(pointer.tag())
             .all(|tag| tag.activation != current || tag.terms.may_be_returned)
+    }
+
+    /// Whether an object is on the stack of the current activation.
+    pub fn is_own(&self, object: Provenance) -> bool {
+        self.activations.last().is_some_and(|activation| !activation.is_outlived_by(object))
     }
 
     pub fn declare(&mut self, scope: MdId, how: Declared) {
@@ -295,7 +311,13 @@ impl Claims {
         let immutable = object.allows == ModRef::READ;
         let (object, tag, range) =
             ((pointer.provenance(), object.life), pointer.tag(), pointer.bits..pointer.bits + size);
-        let outlives = |activation: &&Activation| activation.is_outlived_by(object.0);
+        let is_off_limits = |activation: &Activation| activation.off_limits.contains(&object.0);
+        if object.0.is_local() && self.activations.iter().any(is_off_limits) {
+            return Err(TAIL_BROKEN);
+        }
+        // For `memory(...)`, a `byval` copy belongs to the caller.
+        let outlives =
+            |activation: &&Activation| !object.0.is_local() || object.0 < activation.first_alloca;
         let mut allowed =
             self.live_tags(tag).fold(ModRef::all(), |allowed, tag| allowed & tag.terms.allows);
         for activation in self.activations.iter().filter(outlives).filter(|_| !immutable) {

@@ -96,6 +96,8 @@ pub(crate) struct Operation {
     pub guard: Guard<Register>,
     pub task: Task,
     pub claim: Option<Rc<Claim>>,
+    /// A call that promises to leave the stack of its caller alone.
+    pub is_tail: bool,
     /// The record of accesses that it last added to.
     pub last_record: Cell<u32>,
 }

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use lanehunt_ir::{
-    BlockId, Call, ConstId, ConstKind, Function, GlobalId, Inst, InstId, Module, Op, Value,
+    BlockId, Call, ConstId, ConstKind, Function, GlobalId, Inst, InstId, Module, Op, TailKind,
+    Value,
 };
 use lanehunt_semantics::{
     Action, Claim, Contract, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes,
@@ -36,6 +37,7 @@ struct Decoder<'m> {
     /// The allocas that a `lifetime.start` names.
     marked: FxHashSet<InstId>,
     loops: Option<Loops>,
+    wide_phis: FxHashMap<InstId, FxHashMap<BlockId, usize>>,
     steps: Vec<Operation>,
 }
 
@@ -61,6 +63,7 @@ pub(crate) fn decode(
         lanes: Vec::new(),
         marked: marked_allocas(module, function),
         loops: Loops::of(module, function),
+        wide_phis: FxHashMap::default(),
         steps: Vec::new(),
     };
     for parameter in &function.params {
@@ -193,6 +196,7 @@ impl<'m> Decoder<'m> {
             guard,
             task,
             claim: None,
+            is_tail: false,
             last_record,
         })
     }
@@ -240,7 +244,7 @@ impl<'m> Decoder<'m> {
                         .flat_map(|list| scope_list(self.module, list))
                         .map(|scope| scope.node)
                         .collect(),
-                    if self.loops.as_ref().is_some_and(Loops::any_vectorized) {
+                    if self.loops.as_ref().is_some_and(|loops| loops.any_vectorized) {
                         Declared::ForEachLane
                     } else {
                         Declared::Here
@@ -283,6 +287,8 @@ impl<'m> Decoder<'m> {
         }
         let operation = self.push(id, task, result, operands);
         (operation.guard, operation.claim) = (guard, claim);
+        operation.is_tail =
+            call.is_some_and(|call| matches!(call.tail, Some(TailKind::Tail | TailKind::MustTail)));
         self.keep(id, Value::Inst(id), promises)?;
         Ok(())
     }
@@ -346,13 +352,22 @@ impl<'m> Decoder<'m> {
         })
     }
 
+    /// Where a phi lists the block `from`.
+    fn incoming(&mut self, phi: InstId, blocks: &[BlockId], from: BlockId) -> Option<usize> {
+        if blocks.len() <= 32 {
+            return blocks.iter().position(|&block| block == from);
+        }
+        let index = || blocks.iter().copied().zip(0..).collect();
+        self.wide_phis.entry(phi).or_insert_with(index).get(&from).copied()
+    }
+
     fn edge(&mut self, from: BlockId, to: BlockId) -> Result<Edge, Unsupported> {
         let function = self.function;
         let (mut moves, mut saves) = (Vec::new(), Vec::new());
         let mut overwritten = FxHashSet::default();
         for &id in &function.blocks[to].insts {
             let Inst { op: Op::Phi(blocks), operands, .. } = &function.insts[id] else { break };
-            let Some(position) = blocks.iter().position(|&block| block == from) else { continue };
+            let Some(position) = self.incoming(id, blocks, from) else { continue };
             let (phi, mut value) =
                 (self.register(Value::Inst(id))?, self.register(operands[position])?);
             if overwritten.contains(&operands[position]) {

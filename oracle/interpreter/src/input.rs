@@ -146,13 +146,10 @@ impl Input {
         name: &str,
         setup: GlobalSetup,
     ) -> Option<Provenance> {
-        let ends = self
-            .objects
-            .iter()
-            .map(|object| object.room.end)
-            .filter(|end| space.globals.contains(end));
-        let start = (ends.max().unwrap_or(space.globals.start) + 1)
-            .checked_next_multiple_of(setup.align)?
+        let mut ends = self.objects.iter().map(|object| object.room.end);
+        let start = (ends.rfind(|end| space.globals.contains(end)).unwrap_or(space.globals.start)
+            + 1)
+        .checked_next_multiple_of(setup.align)?
             | setup.align;
         let end = start.checked_add(setup.size).filter(|end| space.globals.contains(end))?;
         let object = InputObject::fixed(ObjectName::Global(name.into()), start..end);

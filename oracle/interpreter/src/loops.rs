@@ -6,23 +6,20 @@ use rustc_hash::FxHashSet;
 
 use crate::code::Crossing;
 
-struct Loop {
-    header: BlockId,
-    latch: BlockId,
-    is_vectorized: bool,
-    parallel: Option<Parallel>,
-}
-
 struct Parallel {
     id: MdId,
+    header: BlockId,
+    latch: BlockId,
     groups: Vec<MdId>,
     body: FxHashSet<BlockId>,
 }
 
+#[derive(Default)]
 pub(crate) struct Loops {
-    all: Vec<Loop>,
-    /// The vectorizer leaves only this block of a loop that would run once.
-    has_vector_body: bool,
+    /// The edges that close loops which are not vectorized.
+    outer_turns: FxHashSet<(BlockId, BlockId)>,
+    parallel: Vec<Parallel>,
+    pub any_vectorized: bool,
 }
 
 /// The arguments of a property of a loop, such as `llvm.loop.isvectorized`.
@@ -51,7 +48,7 @@ impl Loops {
         let mut kinds = function.body().flat_map(|(_, inst)| &inst.metadata.0);
         kinds.find(|(kind, _)| kind == "alias.scope" || kind == "llvm.access.group")?;
         let cfg = Cfg::new(function);
-        let mut loops = Vec::new();
+        let mut loops = Self::default();
         for &latch in cfg.reverse_post_order() {
             let id = function.blocks[latch]
                 .insts
@@ -65,39 +62,33 @@ impl Loops {
                         .iter()
                         .filter_map(tbaa::node)
                         .collect();
-                    Some(Parallel { id, groups, body: body(&cfg, header, latch) })
+                    Some(Parallel { id, header, latch, groups, body: body(&cfg, header, latch) })
                 });
                 let is_vectorized =
                     id.and_then(|id| property(module, id, "llvm.loop.isvectorized")).is_some();
-                loops.push(Loop { header, latch, is_vectorized, parallel });
+                loops.parallel.extend(parallel);
+                loops.outer_turns.extend((!is_vectorized).then_some((latch, header)));
+                loops.any_vectorized |= is_vectorized;
             }
         }
-        let has_vector_body =
+        // The vectorizer leaves only this block of a loop that would run once.
+        loops.any_vectorized |=
             function.blocks.values().any(|block| block.name.as_deref() == Some("vector.body"));
-        Some(Self { all: loops, has_vector_body })
-    }
-
-    pub fn any_vectorized(&self) -> bool {
-        self.has_vector_body || self.all.iter().any(|each| each.is_vectorized)
+        Some(loops)
     }
 
     pub fn crossings(&self, from: BlockId, to: BlockId) -> Vec<Crossing> {
-        let mut crossings = Vec::new();
-        for each in &self.all {
-            let closes = (from, to) == (each.latch, each.header);
-            crossings.extend((closes && !each.is_vectorized).then_some(Crossing::OuterTurn));
-            match &each.parallel {
-                Some(Parallel { id, groups, .. }) if to == each.header => {
-                    crossings.push(Crossing::Iterate {
-                        id: *id,
-                        groups: groups.clone(),
-                        first: !closes,
-                    });
-                }
-                Some(Parallel { id, body, .. }) if body.contains(&from) && !body.contains(&to) => {
-                    crossings.push(Crossing::Exit(*id))
-                }
-                _ => {}
+        let mut crossings =
+            Vec::from_iter(self.outer_turns.contains(&(from, to)).then_some(Crossing::OuterTurn));
+        for &Parallel { id, header, latch, ref groups, ref body } in &self.parallel {
+            if to == header {
+                crossings.push(Crossing::Iterate {
+                    id,
+                    groups: groups.clone(),
+                    first: from != latch,
+                });
+            } else if body.contains(&from) && !body.contains(&to) {
+                crossings.push(Crossing::Exit(id));
             }
         }
         crossings

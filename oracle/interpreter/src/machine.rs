@@ -19,7 +19,7 @@ use crate::{
     Step, Stop, Supplier, conflicts, decode,
 };
 
-/// What setting up a run, and a cell of its memory, add to [`Machine::work`].
+/// What setting up a run, and an object or a cell of its memory, add to [`Machine::work`].
 const RUN_WORK: u64 = 100;
 const CELL_WORK: usize = 4;
 
@@ -147,7 +147,8 @@ impl<'m> Machine<'m> {
             Run { machine: self, input, supplier, settings, fuel: settings.fuel, depth: 0 };
         let outcome = run.start(function);
         self.fuel_used = settings.fuel - run.fuel;
-        let kept = CELL_WORK * input.cells.len() + self.core.claims.recorded;
+        let kept =
+            CELL_WORK * (input.cells.len() + input.objects.len()) + self.core.claims.recorded;
         self.work += RUN_WORK + self.fuel_used + kept as u64;
         for (index, object) in input.objects.iter_mut().enumerate().take(self.known_objects) {
             self.core.objects[Provenance::of_input(index)].publish(object);
