@@ -1,0 +1,191 @@
+//! The symbolic run of both sides on one case, and what it leaves to be shown.
+
+use lanehunt_ir::Flags;
+use lanehunt_semantics::{Domain, Unsupported};
+use rustc_hash::FxHashMap;
+
+use crate::aliasing::Apartness;
+use crate::facts::Facts;
+use crate::memory::Memory;
+use crate::program::Program;
+use crate::roots::Root;
+use crate::terms::{Args, Choice, FALSE, Kind, TRUE, Term, Terms, Unknown};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Source,
+    Target,
+}
+
+/// How the source's choices are made. Any one way that matches the target is a proof.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choosing {
+    /// As the target chooses, where it faces the same choice.
+    Alike,
+    Zero,
+    /// Left to the solver, under a quantifier.
+    Freely,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode {
+    pub choosing: Choosing,
+    /// Whether sums and products with `reassoc` are taken as bags of operands.
+    pub regroups: bool,
+}
+
+/// What a case fixes.
+#[derive(Clone, Default)]
+pub struct Assumptions {
+    /// Lanes of the arguments, each with its value or else poison.
+    pub arguments: Vec<(u32, Option<u128>)>,
+    pub conditions: Vec<Term>,
+    pub apart: Vec<Apartness>,
+    /// The source is followed round a loop with an unknown trip count this many times.
+    pub turns: u32,
+}
+
+pub enum Stop {
+    Unsupported(Unsupported),
+    /// The target branches on this before it loops, so each side of it is better made a case.
+    Split(Term),
+    TooLarge,
+}
+
+impl From<Unsupported> for Stop {
+    fn from(unsupported: Unsupported) -> Self {
+        Self::Unsupported(unsupported)
+    }
+}
+
+pub fn unsupported<T>(what: &str) -> Result<T, Stop> {
+    Err(Unsupported(what.into()).into())
+}
+
+/// The target is wrong if `wrong` and `context` can both hold. The context is seldom needed in full.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Goal {
+    pub wrong: Term,
+    pub context: Term,
+}
+
+pub struct Case<'a, 'm> {
+    pub t: &'a mut Terms,
+    pub programs: &'a [Program<'m>; 2],
+    pub assumptions: &'a Assumptions,
+    pub mode: Mode,
+    /// The `work` of the terms at which to give up.
+    pub limit: u64,
+    pub side: Side,
+    /// When the instruction at hand runs.
+    pub guard: Term,
+    pub facts: Facts,
+    pub goals: Vec<Goal>,
+    pub roots: Vec<Root>,
+    pub memory: [Memory; 2],
+    pub even_split: Term,
+    choice_counts: FxHashMap<(Choice, Args), u32>,
+    pub source_choices: Vec<Term>,
+    pub target_chooses: bool,
+    /// The unknowns that stand for what is not encoded. With any, a model may be spurious.
+    pub stand_ins: Vec<Term>,
+    /// The rewrites that the source allows on each float result.
+    pub licences: FxHashMap<Term, Flags>,
+    /// The flags that all of the source's regrouped operations have, if it has any.
+    pub regrouping: Option<Flags>,
+    /// Whether the source was cut short in a loop.
+    pub is_cut: bool,
+    /// The most times that a vector loop of the target ran.
+    pub vector_turns: u32,
+}
+
+impl<'a, 'm> Case<'a, 'm> {
+    pub fn new(t: &'a mut Terms, programs: &'a [Program<'m>; 2], assumptions: &'a Assumptions, mode: Mode, limit: u64) -> Self {
+        let mut facts = Facts::default();
+        assumptions.conditions.iter().for_each(|&condition| facts.assume(t, TRUE, condition));
+        Self {
+            even_split: t.var(Unknown::EvenSplit, 1, &[]),
+            t,
+            programs,
+            assumptions,
+            mode,
+            limit,
+            side: Side::Source,
+            guard: TRUE,
+            facts,
+            goals: Vec::new(),
+            roots: Vec::new(),
+            memory: Default::default(),
+            choice_counts: FxHashMap::default(),
+            source_choices: Vec::new(),
+            target_chooses: false,
+            stand_ins: Vec::new(),
+            licences: FxHashMap::default(),
+            regrouping: None,
+            is_cut: false,
+            vector_turns: 0,
+        }
+    }
+
+    pub fn program(&self) -> &'a Program<'m> {
+        &self.programs[self.side as usize]
+    }
+
+    pub fn turn_to(&mut self, side: Side) {
+        (self.side, self.guard) = (side, TRUE);
+        self.choice_counts.clear();
+        self.facts.reconsider();
+    }
+
+    /// Undefined behaviour unless `condition` holds here: assumed of the source, and to be shown
+    /// of the target.
+    pub fn demand(&mut self, condition: Term) {
+        match self.side {
+            _ if condition == TRUE => {}
+            Side::Source => self.facts.assume(self.t, self.guard, condition),
+            Side::Target => self.show(self.guard, condition),
+        }
+    }
+
+    pub fn forbid(&mut self, condition: Term) {
+        let allowed = self.t.not(condition);
+        self.demand(allowed);
+    }
+
+    /// Leaves to the solver each part of `claim` that does not plainly follow from `context`.
+    pub fn show(&mut self, context: Term, claim: Term) {
+        for part in self.t.parts(Kind::And, claim) {
+            if !self.facts.implies(self.t, context, part) {
+                let wrong = self.t.not(part);
+                self.goals.push(if wrong == TRUE { Goal { wrong: context, context: TRUE } } else { Goal { wrong, context } });
+            }
+        }
+    }
+
+    /// Whether `condition` is plainly false wherever the instruction at hand runs.
+    pub fn rules_out(&mut self, condition: Term) -> bool {
+        let never = self.t.not(condition);
+        condition == FALSE || self.facts.implies(self.t, self.guard, never)
+    }
+
+    /// A choice about `subject`. The target's are all independent, and all of them must be right.
+    pub fn choice(&mut self, what: Choice, subject: &[Term], width: u32) -> Term {
+        let counter = self.choice_counts.entry((what, subject.into())).or_default();
+        let count = std::mem::replace(counter, *counter + 1);
+        let of_source = self.side == Side::Source && self.mode.choosing == Choosing::Freely;
+        let choice = self.t.var(Unknown::Choice { what, count, of_source }, width, subject);
+        if self.side == Side::Target {
+            self.target_chooses = true;
+            return choice;
+        }
+        self.source_choices.push(choice);
+        if self.mode.choosing == Choosing::Zero && what != Choice::StackAddress { self.t.constant(width, 0) } else { choice }
+    }
+
+    /// A truth value about which nothing is known, for something that the target might do.
+    pub fn perhaps(&mut self) -> Term {
+        let unknown = self.t.var(Unknown::Anything(self.stand_ins.len() as u32), 1, &[]);
+        self.stand_ins.push(unknown);
+        unknown
+    }
+}

@@ -1,0 +1,98 @@
+//! The order in which to run a function's blocks so that paths meet as early as they can.
+
+use cranelift_entity::SecondaryMap;
+use lanehunt_ir::{BlockId, Cfg, Function, InstId, Op, Type, Value};
+use lanehunt_semantics::{Shapes, Unsupported};
+
+pub struct Loop {
+    pub header: BlockId,
+    /// The positions of its blocks.
+    pub positions: std::ops::Range<u32>,
+    /// The most lanes in any of its values.
+    pub lanes: u32,
+}
+
+pub struct Flow {
+    /// Each loop's blocks stand together, after all that leads to it.
+    pub order: Vec<BlockId>,
+    pub position: SecondaryMap<BlockId, u32>,
+    pub loops: Vec<Loop>,
+    /// The innermost loop of each block.
+    pub innermost: SecondaryMap<BlockId, Option<usize>>,
+    /// For a value that is used after its loop, the positions of that loop.
+    pub escapes: SecondaryMap<InstId, Option<std::ops::Range<u32>>>,
+}
+
+/// For each block, the headers of the loops that it is in, the outermost first.
+fn nesting(cfg: &Cfg) -> Result<SecondaryMap<BlockId, Vec<BlockId>>, Unsupported> {
+    let mut headers: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
+    let mut passed = SecondaryMap::<BlockId, bool>::new();
+    for &header in cfg.reverse_post_order() {
+        let mut waiting: Vec<_> = cfg.predecessors(header).iter().copied().filter(|&latch| cfg.is_reachable(latch) && !passed[latch]).collect();
+        passed[header] = true;
+        if waiting.iter().any(|&latch| !cfg.dominates(header, latch)) {
+            return Err(Unsupported("an irreducible loop".into()));
+        }
+        if !waiting.is_empty() {
+            headers[header].push(header);
+        }
+        while let Some(block) = waiting.pop() {
+            if cfg.is_reachable(block) && headers[block].last() != Some(&header) {
+                headers[block].push(header);
+                waiting.extend(cfg.predecessors(block));
+            }
+        }
+    }
+    Ok(headers)
+}
+
+impl Flow {
+    pub fn new(shapes: Shapes, function: &Function) -> Result<Self, Unsupported> {
+        let cfg = Cfg::new(function);
+        let headers = nesting(&cfg)?;
+        let mut rank = SecondaryMap::<BlockId, usize>::new();
+        cfg.reverse_post_order().iter().enumerate().for_each(|(index, &block)| rank[block] = index);
+        let mut order = cfg.reverse_post_order().to_vec();
+        order.sort_by_cached_key(|&block| headers[block].iter().chain([&block]).map(|&step| rank[step]).collect::<Vec<_>>());
+
+        let mut flow = Self { order, position: SecondaryMap::new(), loops: Vec::new(), innermost: SecondaryMap::new(), escapes: SecondaryMap::new() };
+        let mut home = SecondaryMap::<InstId, Option<usize>>::new();
+        for (position, &block) in (0..).zip(&flow.order) {
+            flow.position[block] = position;
+            flow.innermost[block] = match headers[block].last() {
+                Some(&header) if header == block => {
+                    flow.loops.push(Loop { header, positions: position..position, lanes: 1 });
+                    Some(flow.loops.len() - 1)
+                }
+                header => header.and_then(|&header| flow.innermost[header]),
+            };
+            let is_vector = |&inst: &InstId| matches!(shapes.module.types[function.insts[inst].ty], Type::Vector { .. });
+            let lanes = function.blocks[block].insts.iter().filter(|inst| is_vector(inst)).filter_map(|&inst| shapes.lanes(function.insts[inst].ty).ok());
+            let lanes = lanes.min().unwrap_or(1);
+            for each in headers[block].iter().filter_map(|&header| flow.innermost[header]) {
+                flow.loops[each].positions.end = position + 1;
+            }
+            flow.innermost[block].into_iter().for_each(|each| flow.loops[each].lanes = flow.loops[each].lanes.max(lanes));
+            function.blocks[block].insts.iter().for_each(|&inst| home[inst] = flow.innermost[block]);
+        }
+        for &block in flow.order.iter().filter(|_| !flow.loops.is_empty()) {
+            for inst in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
+                for (index, operand) in inst.operands.iter().enumerate() {
+                    let used_in = if let Op::Phi(blocks) = &inst.op { blocks[index] } else { block };
+                    if let Value::Inst(value) = *operand
+                        && let Some(positions) = home[value].map(|each| &flow.loops[each].positions)
+                        && !positions.contains(&flow.position[used_in])
+                    {
+                        flow.escapes[value] = Some(positions.clone());
+                    }
+                }
+            }
+        }
+        Ok(flow)
+    }
+
+    /// The loop that an edge goes round, if it does.
+    pub fn closes(&self, from: BlockId, to: BlockId) -> Option<usize> {
+        self.innermost[to].filter(|_| self.position[to] <= self.position[from])
+    }
+}

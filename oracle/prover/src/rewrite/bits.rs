@@ -1,0 +1,102 @@
+//! Truncation, extension and joining. A truncation is pushed down as far as it goes, so that a
+//! computation looks the same at whatever width it was carried out.
+
+use lanehunt_semantics::Domain;
+
+use super::linear::Addends;
+use crate::terms::{Args, Kind, Term, Terms};
+
+impl Terms {
+    pub(super) fn part(&mut self, low: u32, width: u32, a: Term) -> Term {
+        if width == self.width(a) {
+            return a;
+        }
+        let key = (a, low as u8, width as u8);
+        if let Some(&known) = self.extracts.get(&key) {
+            return known;
+        }
+        let part = self.push_down(low, width, a).unwrap_or_else(|| self.intern(Kind::Extract { low: low as u8 }, width, &[a]));
+        self.extracts.insert(key, part);
+        part
+    }
+
+    fn push_down(&mut self, low: u32, width: u32, a: Term) -> Option<Term> {
+        let (kind, args, top) = (self[a].kind, self[a].args.clone(), low + width);
+        let (least, most) = self.signed_bounds(a);
+        if least >> low == most >> low {
+            return Some(self.constant(width, (least >> low) as u128));
+        }
+        let each = |terms: &mut Self, args: &[Term]| args.iter().map(|&arg| terms.extract(low, width, arg)).collect::<Args>();
+        Some(match kind {
+            Kind::Extract { low: inner } => self.extract(low + u32::from(inner), width, args[0]),
+            Kind::Extend { signed } => {
+                let inner = self.width(args[0]);
+                if low >= inner && !signed {
+                    return Some(self.constant(width, 0));
+                }
+                let from = low.min(inner - 1);
+                let kept = self.extract(from, top.min(inner) - from, args[0]);
+                self.resize(self.width(kept), width, signed, kept)
+            }
+            Kind::Concat => match self.width(args[1]) {
+                joint if top <= joint => self.extract(low, width, args[1]),
+                joint if low >= joint => self.extract(low - joint, width, args[0]),
+                joint => {
+                    let parts = [self.extract(0, top - joint, args[0]), self.extract(low, joint - low, args[1])];
+                    self.make(Kind::Concat, width, &parts)
+                }
+            },
+            Kind::And | Kind::Or | Kind::Xor => {
+                let parts = each(self, &args);
+                self.make(kind, width, &parts)
+            }
+            Kind::Ite => {
+                let arms = each(self, &args[1..]);
+                self.choose(args[0], arms[0], arms[1])
+            }
+            Kind::Product if low == 0 => {
+                let factors = each(self, &args);
+                self.make(kind, width, &factors)
+            }
+            Kind::Sum => return self.part_of_sum(low, width, a),
+            Kind::Product if top < self.width(a) => {
+                let narrow = self.extract(0, top, a);
+                self.extract(low, width, narrow)
+            }
+            _ => return None,
+        })
+    }
+
+    fn part_of_sum(&mut self, low: u32, width: u32, sum: Term) -> Option<Term> {
+        let (constant, addends) = self.addends(sum);
+        let spare = addends.iter().map(|addend| addend.1).fold(constant, |all, coefficient| all | coefficient).trailing_zeros().min(low);
+        let top = low + width;
+        if low > 0 && spare == 0 && top == self.width(sum) {
+            return None;
+        }
+        // Low bits that are zero in every addend carry nothing into the rest.
+        let narrow: Addends = addends.iter().map(|&(term, coefficient)| (self.extract(0, top - spare, term), coefficient >> spare)).collect();
+        let narrow = self.combine(top - spare, &narrow, constant >> spare);
+        Some(self.extract(low - spare, width, narrow))
+    }
+
+    pub(super) fn extension(&mut self, signed: bool, width: u32, a: Term) -> Option<Term> {
+        match self[a].kind {
+            Kind::Extend { signed: inner } if signed || !inner => Some(self.make(Kind::Extend { signed: inner }, width, &[self[a].args[0]])),
+            _ if signed && self.signed_bounds(a).0 >= 0 => Some(self.make(Kind::Extend { signed: false }, width, &[a])),
+            _ => None,
+        }
+    }
+
+    pub(super) fn concatenation(&mut self, width: u32, high: Term, low: Term) -> Option<Term> {
+        match (self[high].kind, self[low].kind) {
+            _ if self.value(high) == Some(0) => Some(self.resize(self.width(low), width, false, low)),
+            (Kind::Extract { low: upper }, Kind::Extract { low: lower })
+                if self[high].args == self[low].args && u32::from(upper) == u32::from(lower) + self.width(low) =>
+            {
+                Some(self.extract(lower.into(), width, self[low].args[0]))
+            }
+            _ => None,
+        }
+    }
+}

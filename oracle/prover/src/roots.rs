@@ -1,0 +1,190 @@
+//! The objects that pointers are based on.
+//!
+//! Each pointer argument has an object of its own, with unknown bounds. Nothing says that these are
+//! apart, so a proof also covers arguments that lead into one object.
+
+use lanehunt_interpreter::GlobalSetup;
+use lanehunt_ir::{Flags, GlobalId, GlobalKind, IntPredicate, Name};
+use lanehunt_semantics::gep::Walk;
+use lanehunt_semantics::{Domain, Gep, IntOp};
+
+use crate::case::{Case, Stop, unsupported};
+use crate::lanes::Lane;
+use crate::terms::{Choice, FALSE, Kind, TRUE, Term, Unknown, ones};
+
+const ROOT_WIDTH: u32 = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    /// That of null, which holds nothing.
+    Nothing,
+    /// By the parameter, and the lane among all the arguments.
+    Argument { parameter: usize, lane: u32 },
+    Global { name: Name, constant: bool },
+    /// A pointer in the initial memory, at this address.
+    Loaded(Term),
+    Stack,
+}
+
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub origin: Origin,
+    pub start: Term,
+    pub size: Term,
+}
+
+impl Case<'_, '_> {
+    pub fn pointer_width(&self) -> u32 {
+        self.program().shapes().pointer().width()
+    }
+
+    fn root_term(&mut self, index: usize) -> Term {
+        self.t.constant(ROOT_WIDTH, index as u128)
+    }
+
+    pub fn no_root(&mut self) -> Term {
+        self.root_term(0)
+    }
+
+    fn add_root(&mut self, origin: Origin, start: Term, size: Term) -> Result<Term, Stop> {
+        if self.roots.len() >> ROOT_WIDTH != 0 {
+            return Err(Stop::TooLarge);
+        }
+        // No object wraps, spans half the addresses, or holds null; null itself has an empty one.
+        let width = self.pointer_width();
+        let (wraps, is_vast) = (self.t.overflows(IntOp::Add, false, width, start, size), self.t.is_negative(width, size));
+        let (is_null, has_bytes) = (self.t.compare_with(IntPredicate::Eq, width, start, 0), self.t.compare_with(IntPredicate::Ne, width, size, 0));
+        let holds_null = self.t.and(is_null, has_bytes);
+        let malformed = self.t.any(&[wraps, is_vast, holds_null]);
+        let sound = self.t.not(malformed);
+        self.facts.assume(self.t, TRUE, sound);
+        self.roots.push(Root { origin, start, size });
+        Ok(self.root_term(self.roots.len() - 1))
+    }
+
+    pub fn start_roots(&mut self) -> Result<(), Stop> {
+        let zero = self.t.constant(self.pointer_width(), 0);
+        self.add_root(Origin::Nothing, zero, zero).map(drop)
+    }
+
+    fn find_root(&mut self, origin: &Origin) -> Option<usize> {
+        self.roots.iter().position(|root| root.origin == *origin)
+    }
+
+    /// The root of a pointer that the caller made.
+    pub fn foreign_root(&mut self, origin: Origin) -> Result<Term, Stop> {
+        if let Some(index) = self.find_root(&origin) {
+            return Ok(self.root_term(index));
+        }
+        let (index, width) = (self.roots.len() as u32, self.pointer_width());
+        let (start, size) = (self.t.var(Unknown::Start(index), width, &[]), self.t.var(Unknown::Size(index), width, &[]));
+        self.add_root(origin, start, size)
+    }
+
+    /// A pointer to a new object that starts at a multiple of `align`.
+    fn identified(&mut self, origin: Origin, unaligned: Term, size: u64, align: u64) -> Result<Lane, Stop> {
+        let width = self.pointer_width();
+        if size == 0 || u128::from(size.max(align)) > ones(width) >> 2 {
+            return unsupported("an object of no size, or of a vast one");
+        }
+        let (start, size) = (self.t.int_with(IntOp::Mul, width, unaligned, align.into()), self.t.constant(width, size.into()));
+        Ok(Lane { root: Some(self.add_root(origin, start, size)?), ..Lane::new(start, FALSE) })
+    }
+
+    pub fn alloca(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {
+        if self.side == crate::case::Side::Source && self.mode.choosing == crate::case::Choosing::Freely {
+            return unsupported("an alloca beside other choices");
+        }
+        let name = [size, align].map(|number| self.t.constant(64, number.into()));
+        let place = self.choice(Choice::StackAddress, &name, self.pointer_width());
+        self.identified(Origin::Stack, place, size, align)
+    }
+
+    pub fn global(&mut self, id: GlobalId) -> Result<Lane, Stop> {
+        let global = &self.program().shapes().module.globals[id];
+        let GlobalKind::Variable(variable) = &global.kind else { return unsupported("the address of a function or an alias") };
+        let origin = Origin::Global { name: global.name.clone(), constant: variable.constant };
+        if let Some(index) = self.find_root(&origin) {
+            return Ok(Lane { root: Some(self.root_term(index)), ..Lane::new(self.roots[index].start, FALSE) });
+        }
+        let setups = self.programs.each_ref().map(|program| {
+            let (shapes, module) = (program.shapes(), program.shapes().module);
+            let twin = &module.globals[module.find(&global.name)?];
+            let is_alike = matches!(&twin.kind, GlobalKind::Variable(twin) if twin.constant == variable.constant && shapes.alloc_size(twin.ty).is_ok_and(|size| size > 0));
+            (is_alike && !twin.linkage.is_interposable()).then(|| GlobalSetup::of(shapes, twin))
+        });
+        let [Some(source), Some(target)] = setups else { return unsupported("a global that is weak, of no size, or not on both sides") };
+        if (source.size, source.initialized) != (target.size, target.initialized) || (source.align != target.align && !source.initialized) {
+            return unsupported("a global that differs between the sides");
+        }
+        let place = self.t.var(Unknown::Start(self.roots.len() as u32), self.pointer_width(), &[]);
+        let pointer = self.identified(origin, place, source.size, source.align.max(target.align))?;
+        if variable.constant && source.initialized {
+            self.preset(self.roots.len() - 1, &global.name, source)?;
+        }
+        Ok(pointer)
+    }
+
+    /// Each root that a pointer may have, and when it has it.
+    pub fn roots_of(&mut self, pointer: Lane) -> Vec<(Term, usize)> {
+        let Some(root) = pointer.root else { return vec![(TRUE, 0)] };
+        if let Some(index) = self.t.value(root) {
+            return vec![(TRUE, index as usize)];
+        }
+        let (least, most) = self.t.signed_bounds(root);
+        let candidates = if least < 0 { 0..self.roots.len() } else { least as usize..self.roots.len().min(most as usize + 1) };
+        let cases = candidates.map(|index| (self.t.compare_with(IntPredicate::Eq, ROOT_WIDTH, root, index as u128), index));
+        cases.filter(|&(condition, _)| condition != FALSE).collect()
+    }
+
+    /// Whether an address is in an object, or at its end.
+    pub fn within(&mut self, root: usize, address: Term) -> Term {
+        let Root { start, size, .. } = self.roots[root];
+        if self.t.value(size).is_none() {
+            return self.t.intern(Kind::Within, 1, &[address, start, size]);
+        }
+        let width = self.pointer_width();
+        let offset = self.t.int(IntOp::Sub, width, address, start);
+        self.t.compare(IntPredicate::Ule, width, offset, size)
+    }
+
+    /// Whether the object of a pointer holds all of these addresses.
+    pub fn holds(&mut self, pointer: Lane, addresses: &[Term]) -> Term {
+        let mut holds = TRUE;
+        for (condition, root) in self.roots_of(pointer) {
+            let each: Vec<_> = addresses.iter().map(|&address| self.within(root, address)).collect();
+            let (all, unless) = (self.t.all(&each), self.t.not(condition));
+            let here = self.t.or(unless, all);
+            holds = self.t.and(holds, here);
+        }
+        holds
+    }
+
+    pub fn gep(&mut self, gep: &Gep, mut operands: impl Iterator<Item = Lane>) -> Lane {
+        let base = operands.next().expect("a base");
+        let base = self.resolve(base);
+        let (mut walk, mut poison) = (Walk::new(self.t, gep.flags, gep.width, base.bits), base.poison);
+        let (mut addresses, mut moves, mut falls) = (vec![base.bits], FALSE, FALSE);
+        for step in &gep.steps {
+            let index = match step.constant {
+                Some(index) => Lane::new(self.t.constant(step.width, index.into()), FALSE),
+                None => operands.next().expect("an index"),
+            };
+            let index = self.resolve(index);
+            let offset = walk.step(self.t, index.bits, step.width, step.scale);
+            let (is_nonzero, is_negative) = (self.t.compare_with(IntPredicate::Ne, gep.width, offset, 0), self.t.is_negative(gep.width, offset));
+            (poison, moves, falls) = (self.t.or(poison, index.poison), self.t.or(moves, is_nonzero), self.t.or(falls, is_negative));
+            addresses.push(walk.address.bits);
+        }
+        let breaks = if gep.flags.contains(Flags::INBOUNDS) {
+            // Within one object no address wraps, and `nuw` only rules out a step down.
+            let holds = self.holds(base, &addresses);
+            let leaves = self.t.not(holds);
+            let strays = self.t.and(moves, leaves);
+            self.t.any(&[walk.offsets_wrap, strays, if gep.flags.contains(Flags::NUW) { falls } else { FALSE }])
+        } else {
+            walk.address.poison
+        };
+        Lane { root: base.root, ..Lane::new(walk.address.bits, self.t.or(poison, breaks)) }
+    }
+}
