@@ -37,8 +37,8 @@ pub struct Mode {
 /// What a case fixes.
 #[derive(Clone, Default)]
 pub struct Assumptions {
-    /// Lanes of the arguments, each with its value or else poison.
-    pub arguments: Vec<(u32, Option<u128>)>,
+    /// Lanes of the arguments, each with its bits.
+pub arguments: Vec<(u32, u128)>,
     pub conditions: Vec<Term>,
     pub apart: Vec<Apartness>,
     /// The source is followed round a loop with an unknown trip count this many times.
@@ -84,7 +84,7 @@ pub struct Case<'a, 'm> {
     pub roots: Vec<Root>,
     pub memory: [Memory; 2],
     pub even_split: Term,
-    choice_counts: FxHashMap<(Choice, Args), u32>,
+    choice_counts: [FxHashMap<(Choice, Args), u32>; 2],
     pub source_choices: Vec<Term>,
     pub target_chooses: bool,
     /// The unknowns that stand for what is not encoded. With any, a model may be spurious.
@@ -116,7 +116,7 @@ impl<'a, 'm> Case<'a, 'm> {
             goals: Vec::new(),
             roots: Vec::new(),
             memory: Default::default(),
-            choice_counts: FxHashMap::default(),
+            choice_counts: Default::default(),
             source_choices: Vec::new(),
             target_chooses: false,
             stand_ins: Vec::new(),
@@ -133,7 +133,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     pub fn turn_to(&mut self, side: Side) {
         (self.side, self.guard) = (side, TRUE);
-        self.choice_counts.clear();
+        
         self.facts.reconsider();
     }
 
@@ -170,7 +170,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     /// A choice about `subject`. The target's are all independent, and all of them must be right.
     pub fn choice(&mut self, what: Choice, subject: &[Term], width: u32) -> Term {
-        let counter = self.choice_counts.entry((what, subject.into())).or_default();
+        let counter = self.choice_counts[self.side as usize].entry((what, subject.into())).or_default();
         let count = std::mem::replace(counter, *counter + 1);
         let of_source = self.side == Side::Source && self.mode.choosing == Choosing::Freely;
         let choice = self.t.var(Unknown::Choice { what, count, of_source }, width, subject);

@@ -96,7 +96,7 @@ impl Case<'_, '_> {
                 return false;
             }
             if *uncertain > most {
-                self.is_cut = true;
+                self.is_cut |= self.side == Side::Source;
                 self.stand_ins.extend((self.side == Side::Target).then_some(FALSE));
                 self.demand(FALSE);
                 return false;

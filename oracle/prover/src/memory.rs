@@ -1,13 +1,13 @@
 //! Memory as the list of writes to it, and what a read makes of that list.
 
 use indexmap::{IndexMap, IndexSet};
-use lanehunt_interpreter::{GlobalSetup, Input, Machine, State};
+use lanehunt_interpreter::{GlobalSetup, Input, Machine, Site, State, Supplier};
 use lanehunt_semantics::{Domain, Scalar, Scope};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::aliasing::{Claims, Span};
-use crate::case::{Case, Side, Stop, unsupported};
+use crate::case::{Case, Choosing, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::roots::Origin;
 use crate::terms::{Args, FALSE, Kind, Term};
@@ -30,7 +30,8 @@ pub struct Write {
     pub access: Access,
     pub scalar: Scalar,
     pub lane: Lane,
-    /// The lane as plain bits, once something has needed that.
+    twin: Option<usize>,
+/// The lane as plain bits, once something has needed that.
     pub exposed: Option<Lane>,
 }
 
@@ -70,6 +71,15 @@ pub enum Found {
     Pieced,
 }
 
+/// An initializer needs no values from outside.
+struct Unused;
+
+impl Supplier for Unused {
+    fn draw(&mut self, _: &mut Input, _: Option<Site>, _: Scalar) -> lanehunt_interpreter::Lane {
+        lanehunt_interpreter::Lane::POISON
+    }
+}
+
 impl Memory {
     pub fn record(&mut self, access: Access) {
         let Access { span, claims, writes, .. } = access;
@@ -91,7 +101,7 @@ impl Case<'_, '_> {
         let [source, target] = self.programs.each_ref().map(|program| {
             let (mut machine, mut input) = (Machine::new(program.shapes()), Input::default());
             input.add_global(&lanehunt_interpreter::AddressSpace::new(program.shapes().pointer()), name, setup).filter(|_| setup.size <= MOST_PRESET)?;
-            let bytes = input.objects[0].bytes.clone().map(|address| machine.initial_byte(address, &mut input).filter(|byte| byte.state == State::empty()));
+            let bytes = input.objects[0].bytes.clone().map(|address| machine.final_byte(address, &mut input, &mut Unused).ok().filter(|byte| byte.state == State::empty()));
             bytes.map(|byte| Some(byte?.value)).collect::<Option<Vec<_>>>()
         });
         match source.filter(|source| Some(source) == target.as_ref()) {
@@ -110,7 +120,11 @@ impl Case<'_, '_> {
         if write.scalar.is_ptr() {
             return unsupported("a pointer in memory that is read as something else, or that may be");
         }
-        let (running, address) = (std::mem::replace(&mut self.side, side), self.address(write.access.span));
+        if let Some(twin) = self.stand_in(write) {
+let exposed = self.exposed(Side::Source, twin)?;
+return Ok(*self.memory[side as usize].writes[index].exposed.insert(exposed));
+}
+let (running, address) = (std::mem::replace(&mut self.side, side), self.address(write.access.span));
         let exposed = write.scalar.format().map_or(write.lane, |format| self.expose(format, write.lane, address));
         self.side = running;
         self.memory[side as usize].writes[index].exposed = Some(exposed);
@@ -265,18 +279,24 @@ impl Case<'_, '_> {
         Ok(self.through(&[address].into_iter().chain(below).collect::<Args>(), scalar))
     }
 
+    /// `twin` is the source's write of the same bytes, if it has one.
     pub fn write(&mut self, access: Access, scalar: Scalar, lane: Lane, twin: Option<usize>) {
-        // Where the source writes the same bits with at least as much poison, other reads may as
-        // well see its lane: that only makes the target worse, and it makes the two sides' terms equal.
-        let mut exposed = None;
-        if let Some(twin) = twin.filter(|_| !scalar.is_ptr()) {
-            let theirs = self.memory[0].writes[twin];
-            let is_same = theirs.scalar == scalar && theirs.exposed.is_some() && Lane { poison: lane.poison, ..theirs.lane } == lane;
-            if is_same && self.facts.implies(self.t, lane.poison, theirs.lane.poison) && self.mode.choosing == crate::case::Choosing::Alike {
-                exposed = theirs.exposed;
-                self.stand_ins.extend((theirs.lane != lane).then_some(FALSE));
-            }
-        }
-        self.memory[self.side as usize].writes.push(Write { access, scalar, lane, exposed });
+        self.memory[self.side as usize].writes.push(Write { access, scalar, lane, twin, exposed: None });
+    }
+
+    /// The source's write of the same bits with at least as much poison and freedom. Other reads may
+    /// as well see that: it only makes the target worse, and it makes the two sides' terms equal.
+    fn stand_in(&mut self, write: Write) -> Option<usize> {
+        let (twin, lane) = (write.twin?, write.lane);
+        let theirs = self.memory[0].writes[twin];
+        let is_alike = (theirs.scalar, theirs.lane.bits, theirs.lane.undef) == (write.scalar, lane.bits, lane.undef)
+            && (self.mode.choosing == Choosing::Alike || self.source_choices.is_empty() && write.scalar.format().is_none());
+        let freedoms = |lane: Lane| [lane.poison, lane.any_nan, lane.any_zero];
+        let is_no_freer = is_alike && freedoms(lane).into_iter().zip(freedoms(theirs.lane)).all(|(own, theirs)| {
+            let here = self.t.and(write.access.guard, own);
+            self.facts.implies(self.t, here, theirs)
+        });
+        self.stand_ins.extend((is_no_freer && theirs.lane != lane).then_some(FALSE));
+        is_no_freer.then_some(twin)
     }
 }

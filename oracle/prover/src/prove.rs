@@ -155,8 +155,8 @@ impl<'m> Prover<'_, 'm> {
         let first_lane = |parameter: usize| programs[0].contract.parameters[..parameter].iter().map(|earlier| earlier.lanes as u32).sum();
         let counters = &counters[..counters.len().min(4)];
         (self.is_cut, self.vector_turns) = (false, 0);
-        let mut with = |prover: &mut Self, values: Vec<u128>, turns| {
-            let arguments = counters.iter().zip(values).map(|(&counter, value)| (first_lane(counter), Some(value))).collect();
+        let with = |prover: &mut Self, values: Vec<u128>, turns| {
+            let arguments = counters.iter().zip(values).map(|(&counter, value)| (first_lane(counter), value)).collect();
             prover.case(&programs, Assumptions { arguments, turns, ..Assumptions::default() })
         };
         while counters.len() > 1 && (most + 1).saturating_pow(counters.len() as u32) > MOST_TUPLES {
@@ -189,13 +189,16 @@ impl<'m> Prover<'_, 'm> {
             }
             Err(stop) => return Err((stop, Default::default())),
         };
-        self.is_cut |= case.is_cut;
+        if mode.choosing == Choosing::Freely && !case.can_quantify() {
+return Err((Stop::TooLarge, Default::default()));
+}
+self.is_cut |= case.is_cut;
         self.is_vacuous &= case.facts.is_absurd;
         self.vector_turns = self.vector_turns.max(case.vector_turns);
         if case.goals.is_empty() || case.facts.is_absurd {
             return Ok((None, Vec::new()));
         }
-        let choosings = [Choosing::Alike, Choosing::Zero, Choosing::Freely].into_iter().take(if case.source_choices.is_empty() { 1 } else { 3 });
+        let choosings = [Choosing::Alike, Choosing::Zero, Choosing::Freely].into_iter().take(if case.source_choices.is_empty() { 1 } else if case.can_quantify() { 3 } else { 2 });
         let regroupings = [false, true].into_iter().take(if case.regrouping.is_some() { 2 } else { 1 });
         let modes = choosings.flat_map(|choosing| regroupings.clone().map(move |regroups| Mode { choosing, regroups }));
         let for_all = if mode.choosing == Choosing::Freely { case.source_choices.clone() } else { Vec::new() };
@@ -248,7 +251,7 @@ fn narrower(case: &mut Case, condition: Term) -> Assumptions {
         for pair in [[0, 1], [1, 0]].into_iter().filter(|_| node.kind == crate::terms::Kind::Equal) {
             let [argument, constant] = pair.map(|index| node.args[index]);
             if let (crate::terms::Kind::Var(crate::terms::Unknown::Argument(lane)), Some(value)) = (case.t[argument].kind, case.t.value(constant)) {
-                assumptions.equal.push((lane, value));
+                assumptions.arguments.push((lane, value));
             }
         }
     }

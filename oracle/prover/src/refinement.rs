@@ -18,10 +18,11 @@ impl Case<'_, '_> {
         for (parameter, terms) in self.program().contract.parameters.iter().enumerate() {
             for scalar in scalars(&terms.fields) {
                 let lane = lanes.len() as u32;
-                let (bits, poison) = match self.assumptions.arguments.iter().find(|fixed| fixed.0 == lane) {
-                    Some(&(_, value)) => (self.t.constant(scalar.width(), value.unwrap_or(0)), self.t.truth(value.is_none())),
-                    None => (self.t.var(Unknown::Argument(lane), scalar.width(), &[]), self.t.var(Unknown::ArgumentPoison(lane), 1, &[])),
-                };
+                let bits = match self.assumptions.arguments.iter().find(|fixed| fixed.0 == lane) {
+Some(&(_, value)) => self.t.constant(scalar.width(), value),
+None => self.t.var(Unknown::Argument(lane), scalar.width(), &[]),
+};
+let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
                 let root = scalar.is_ptr().then(|| self.foreign_root(Origin::Argument { parameter, lane })).transpose()?;
                 lanes.push((scalar, Lane { root, ..Lane::new(bits, poison) }));
             }

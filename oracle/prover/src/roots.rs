@@ -67,7 +67,12 @@ impl Case<'_, '_> {
         self.add_root(Origin::Nothing, zero, zero).map(drop)
     }
 
-    fn find_root(&mut self, origin: &Origin) -> Option<usize> {
+    /// Whether the objects are the same whatever the source chooses.
+pub fn can_quantify(&self) -> bool {
+!self.roots.iter().any(|root| matches!(root.origin, Origin::Loaded(_) | Origin::Stack))
+}
+
+fn find_root(&mut self, origin: &Origin) -> Option<usize> {
         self.roots.iter().position(|root| root.origin == *origin)
     }
 
@@ -92,9 +97,7 @@ impl Case<'_, '_> {
     }
 
     pub fn alloca(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {
-        if self.side == crate::case::Side::Source && self.mode.choosing == crate::case::Choosing::Freely {
-            return unsupported("an alloca beside other choices");
-        }
+        
         let name = [size, align].map(|number| self.t.constant(64, number.into()));
         let place = self.choice(Choice::StackAddress, &name, self.pointer_width());
         self.identified(Origin::Stack, place, size, align)

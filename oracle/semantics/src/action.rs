@@ -3,7 +3,7 @@
 use lanehunt_ir::{Flags, Value};
 use smallvec::SmallVec;
 
-use crate::{Fields, Rule, Scalar, Shape};
+use crate::{Field, Fields, Rule, Scalar, Shape};
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -167,8 +167,9 @@ pub struct Pick {
 
 #[derive(Clone, Debug)]
 pub struct Gep {
-    pub flags: Flags,
-    pub width: u32,
+    pub flags: Flags, pub width: u32,
+/// Of the result. A scalar operand serves them all.
+pub lanes: u32,
     /// The indices that are not constant zero.
     pub steps: SmallVec<[GepStep; 2]>,
 }
@@ -192,8 +193,16 @@ pub struct Transfer {
     pub volatile: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Addressing {
+impl Transfer {
+    /// The accesses that a histogram makes.
+    pub fn of_histogram(rule: &Rule, lanes: usize) -> Self {
+        let shape = Shape { scalar: rule.input, lanes: lanes as u32 };
+        let fields = [Field { shape, offset: 0 }].into();
+        Self { fields, size: shape.store_size(), addressing: Addressing::Scattered, align: 1, volatile: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Addressing {
     /// Each lane has its place after one aligned address.
     Contiguous,
     /// The lanes that are on follow one aligned address with no gaps.

@@ -210,7 +210,7 @@ impl<'m> Lowering<'m> {
                 Ok(Lowered::pure(Pure::Select { scalar, flags, merge: false }, operands))
             }
             Op::Freeze => Ok(Lowered::pure(Pure::Freeze(shapes.fields(ty)?), operands)),
-            Op::Gep { source } => self.gep(*source, flags, operands),
+            Op::Gep { source } => self.gep(*source, flags, shapes.shape(ty)?.lanes, operands),
             Op::Alloca { allocated, align } => {
                 let align = align.unwrap_or_else(|| {
                     shapes.module.layout.preferred_align(&shapes.module.types, *allocated)
@@ -340,14 +340,12 @@ impl<'m> Lowering<'m> {
 
     fn gep(
         &self,
-        source: TypeId,
-        flags: Flags,
-        operands: &[Value],
+        source: TypeId, flags: Flags, lanes: u32, operands: &[Value],
     ) -> Result<Lowered, Unsupported> {
         let (shapes, types) = (self.shapes, &self.shapes.module.types);
         let width = self.shape_of(operands[0])?.scalar.width();
         let malformed = || Unsupported("a malformed `getelementptr`".into());
-        let mut gep = Gep { flags, width, steps: SmallVec::new() };
+        let mut gep = Gep { flags, width, lanes, steps: SmallVec::new() };
         let mut used: SmallVec<[Value; 3]> = smallvec![operands[0]];
         let mut ty = source;
         for (position, &index) in operands[1..].iter().enumerate() {
