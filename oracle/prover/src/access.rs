@@ -1,7 +1,9 @@
 //! Loads and stores, lane by lane: a lane that is off touches nothing, and lanes go in order.
 
 use lanehunt_ir::{IntPredicate, ModRef};
-use lanehunt_semantics::{Addressing, Claim, Domain, Field, Guard, IntOp, Lanes, Rule, Scalar, Shape, Transfer};
+use lanehunt_semantics::{
+    Addressing, Claim, Domain, Field, Guard, IntOp, Lanes, Rule, Scalar, Shape, Transfer,
+};
 
 use crate::aliasing::{Claims, Span};
 use crate::case::{Case, Side, Stop, unsupported};
@@ -30,12 +32,20 @@ struct Element {
 impl Case<'_, '_> {
     pub fn claims(&mut self, claim: Option<&Claim>) -> usize {
         let memory = &mut self.memory[self.side as usize];
-        let claims = claim.map(|claim| Claims { tbaa: claim.tbaa, scopes: memory.instances(&claim.scopes), noalias: memory.instances(&claim.noalias) });
+        let claims = claim.map(|claim| Claims {
+            tbaa: claim.tbaa,
+            scopes: memory.instances(&claim.scopes),
+            noalias: memory.instances(&claim.noalias),
+        });
         memory.claims.insert_full(claims.unwrap_or_default()).0
     }
 
     /// Runs `body` for the runs in which `condition` holds too.
-    fn when<T>(&mut self, condition: Term, body: impl FnOnce(&mut Self) -> Result<T, Stop>) -> Result<Option<T>, Stop> {
+    fn when<T>(
+        &mut self,
+        condition: Term,
+        body: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<Option<T>, Stop> {
         let (outer, inner) = (self.guard, self.t.and(self.guard, condition));
         if inner == FALSE {
             return Ok(None);
@@ -63,7 +73,10 @@ impl Case<'_, '_> {
         mut each: impl FnMut(&mut Self, Element) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let stored: u64 = transfer.fields.iter().map(|field| field.shape.store_size()).sum();
-        if transfer.volatile || stored != transfer.size || transfer.fields.iter().any(|field| !field.shape.scalar.width().is_multiple_of(8)) {
+        if transfer.volatile
+            || stored != transfer.size
+            || transfer.fields.iter().any(|field| !field.shape.scalar.width().is_multiple_of(8))
+        {
             return unsupported("an access that is volatile, or has padding");
         }
         let (base, width) = (operands[0][0], self.pointer_width());
@@ -78,18 +91,36 @@ impl Case<'_, '_> {
                 self.when(on, |case| {
                     let pointer = match transfer.addressing {
                         Addressing::Scattered => operands[0][index],
-                        Addressing::Contiguous => Lane { bits: case.t.plus(base.bits, offset + lane * size), ..base },
-                        Addressing::Compressed => Lane { bits: case.t.combine(width, &[(base.bits, 1), (taken, size.into())], 0), ..base },
+                        Addressing::Contiguous => {
+                            Lane { bits: case.t.plus(base.bits, offset + lane * size), ..base }
+                        }
+                        Addressing::Compressed => Lane {
+                            bits: case.t.combine(width, &[(base.bits, 1), (taken, size.into())], 0),
+                            ..base
+                        },
                         Addressing::Strided(stride) => {
                             let bytes = case.settle(operands[1][0]);
                             let bytes = case.t.resize(stride.width(), width, true, bytes);
-                            Lane { bits: case.t.combine(width, &[(base.bits, 1), (bytes, lane.into())], 0), ..base }
+                            Lane {
+                                bits: case.t.combine(
+                                    width,
+                                    &[(base.bits, 1), (bytes, lane.into())],
+                                    0,
+                                ),
+                                ..base
+                            }
                         }
                     };
                     if index == 0 || !guard.is_none() {
-                        let is_whole = matches!(transfer.addressing, Addressing::Contiguous | Addressing::Compressed);
+                        let is_whole = matches!(
+                            transfer.addressing,
+                            Addressing::Contiguous | Addressing::Compressed
+                        );
                         case.settle(pointer);
-                        case.demand_alignment(if is_whole { base.bits } else { pointer.bits }, transfer.align);
+                        case.demand_alignment(
+                            if is_whole { base.bits } else { pointer.bits },
+                            transfer.align,
+                        );
                     }
                     each(case, Element { index, scalar, pointer, on })
                 })?;
@@ -108,16 +139,37 @@ impl Case<'_, '_> {
         let mut whole: Option<Twin> = None;
         let mut next = span.start;
         while next < span.end {
-            let starts = (next - 15..=next).rev().filter_map(|start| self.memory[0].by_start.get(&(span.root, span.base, start)));
-            let mut fits = starts.map(|accesses| accesses.iter().copied().filter(|(access, _)| access.span.end > next && (access.writes || !writes)).collect::<Vec<_>>());
+            let starts = (next - 15..=next)
+                .rev()
+                .filter_map(|start| self.memory[0].by_start.get(&(span.root, span.base, start)));
+            let mut fits = starts.map(|accesses| {
+                accesses
+                    .iter()
+                    .copied()
+                    .filter(|(access, _)| access.span.end > next && (access.writes || !writes))
+                    .collect::<Vec<_>>()
+            });
             let mut candidates = fits.find(|candidates| !candidates.is_empty())?;
-            candidates.sort_by_key(|&(access, write)| !(access.writes && Some(self.memory[0].writes[write].lane.bits) == bits));
-            let certain = candidates.iter().copied().find(|(access, _)| self.facts.implies(self.t, self.guard, access.guard));
+            candidates.sort_by_key(|&(access, write)| {
+                !(access.writes && Some(self.memory[0].writes[write].lane.bits) == bits)
+            });
+            let certain = candidates
+                .iter()
+                .copied()
+                .find(|(access, _)| self.facts.implies(self.t, self.guard, access.guard));
             let (access, write) = certain.unwrap_or(candidates[0]);
             let guard = if certain.is_some() { TRUE } else { access.guard };
             whole = Some(match whole {
-                None => Twin { claims: access.claims, guard, write: (access.writes && (access.span.start, access.span.end) == (span.start, span.end)).then_some(write) },
-                Some(first) if first.claims == access.claims => Twin { guard: self.t.and(first.guard, guard), ..first },
+                None => Twin {
+                    claims: access.claims,
+                    guard,
+                    write: (access.writes
+                        && (access.span.start, access.span.end) == (span.start, span.end))
+                        .then_some(write),
+                },
+                Some(first) if first.claims == access.claims => {
+                    Twin { guard: self.t.and(first.guard, guard), ..first }
+                }
                 Some(_) => return None,
             });
             next = access.span.end;
@@ -126,7 +178,13 @@ impl Case<'_, '_> {
     }
 
     /// Holds an access to the bounds of its object and to the attributes that govern it.
-    fn validate(&mut self, root: usize, address: Term, scalar: Scalar, writes: bool) -> Result<Span, Stop> {
+    fn validate(
+        &mut self,
+        root: usize,
+        address: Term,
+        scalar: Scalar,
+        writes: bool,
+    ) -> Result<Span, Stop> {
         let (size, contract) = (u64::from(scalar.bytes()), &self.program().contract);
         let end = self.t.plus(address, size);
         for address in [address, end] {
@@ -134,7 +192,9 @@ impl Case<'_, '_> {
             self.demand(is_within);
         }
         let allows = match self.roots[root].origin {
-            Origin::Argument { parameter, .. } => contract.parameters[parameter].terms.allows & contract.through_arguments,
+            Origin::Argument { parameter, .. } => {
+                contract.parameters[parameter].terms.allows & contract.through_arguments
+            }
             Origin::Global { constant: true, .. } => ModRef::READ,
             Origin::Global { .. } | Origin::Loaded(_) => contract.elsewhere,
             Origin::Nothing => ModRef::empty(),
@@ -143,7 +203,11 @@ impl Case<'_, '_> {
         if !writes && allows == ModRef::WRITE {
             return unsupported("a read of memory that is `writeonly`");
         }
-        self.demand(if allows.contains(if writes { ModRef::WRITE } else { ModRef::READ }) { TRUE } else { FALSE });
+        self.demand(if allows.contains(if writes { ModRef::WRITE } else { ModRef::READ }) {
+            TRUE
+        } else {
+            FALSE
+        });
         let (base, start) = self.base_and_offset(address);
         Ok(Span { root, base, start, end: start + i128::from(size), backing: None })
     }
@@ -153,7 +217,11 @@ impl Case<'_, '_> {
         let memory = &mut self.memory[self.side as usize];
         memory.record(access);
         if self.side == Side::Source {
-            memory.by_start.entry((span.root, span.base, span.start)).or_default().push((access, memory.writes.len()));
+            memory
+                .by_start
+                .entry((span.root, span.base, span.start))
+                .or_default()
+                .push((access, memory.writes.len()));
         }
         access
     }
@@ -163,7 +231,11 @@ impl Case<'_, '_> {
         for (condition, root) in self.roots_of(element.pointer) {
             let lane = self.when(condition, |case| {
                 let span = case.validate(root, element.pointer.bits, element.scalar, false)?;
-                if case.side == Side::Target { case.load_in_target(span, element.scalar, claims) } else { case.load_span(Span { backing: Some(claims), ..span }, element.scalar, claims) }
+                if case.side == Side::Target {
+                    case.load_in_target(span, element.scalar, claims)
+                } else {
+                    case.load_span(Span { backing: Some(claims), ..span }, element.scalar, claims)
+                }
             })?;
             result = match lane {
                 Some(lane) if result.poison == TRUE => lane,
@@ -184,8 +256,12 @@ impl Case<'_, '_> {
     fn load_in_target(&mut self, span: Span, scalar: Scalar, claims: usize) -> Result<Lane, Stop> {
         self.check_initialized(span)?;
         let twin = self.twin(span, false, None);
-        let has_claims = self.program().has_noalias || self.memory[1].claims[claims] != Claims::default();
-        let is_writable = !matches!(self.roots[span.root].origin, Origin::Global { constant: true, .. } | Origin::Stack);
+        let has_claims =
+            self.program().has_noalias || self.memory[1].claims[claims] != Claims::default();
+        let is_writable = !matches!(
+            self.roots[span.root].origin,
+            Origin::Global { constant: true, .. } | Origin::Stack
+        );
         let backed = Span { backing: twin.as_ref().map(|twin| twin.claims), ..span };
         let made = twin.map_or(FALSE, |twin| twin.guard);
         if made == TRUE {
@@ -240,10 +316,19 @@ impl Case<'_, '_> {
         }
     }
 
-    pub fn load(&mut self, transfer: &Transfer, claims: usize, operands: &[&[Lane]], guard: Guard<&[Lane]>, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    pub fn load(
+        &mut self,
+        transfer: &Transfer,
+        claims: usize,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         match operands.get(1).filter(|_| guard.length.is_none()) {
             Some(kept) => out.extend(*kept),
-            None => out.extend(lanehunt_semantics::scalars(&transfer.fields).map(|scalar| self.poison(scalar))),
+            None => out.extend(
+                lanehunt_semantics::scalars(&transfer.fields).map(|scalar| self.poison(scalar)),
+            ),
         }
         self.each_element(transfer, operands, guard, |case, element| {
             let lane = case.load_element(element, claims)?;
@@ -252,16 +337,35 @@ impl Case<'_, '_> {
         })
     }
 
-    pub fn store(&mut self, transfer: &Transfer, claims: usize, operands: &[&[Lane]], guard: Guard<&[Lane]>) -> Result<(), Stop> {
+    pub fn store(
+        &mut self,
+        transfer: &Transfer,
+        claims: usize,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+    ) -> Result<(), Stop> {
         let value = operands[operands.len() - 1];
-        self.each_element(transfer, operands, guard, |case, element| case.store_element(element, value[element.index], claims))
+        self.each_element(transfer, operands, guard, |case, element| {
+            case.store_element(element, value[element.index], claims)
+        })
     }
 
-    pub fn histogram(&mut self, rule: &Rule, claims: usize, operands: &[&[Lane]], guard: Guard<&[Lane]>) -> Result<(), Stop> {
-        self.each_element(&Transfer::of_histogram(rule, operands[0].len()), operands, guard, |case, element| {
-            let old = case.load_element(element, claims)?;
-            let new = case.apply(rule, &[old, operands[1][0]])?;
-            case.store_element(element, new, claims)
-        })
+    pub fn histogram(
+        &mut self,
+        rule: &Rule,
+        claims: usize,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+    ) -> Result<(), Stop> {
+        self.each_element(
+            &Transfer::of_histogram(rule, operands[0].len()),
+            operands,
+            guard,
+            |case, element| {
+                let old = case.load_element(element, claims)?;
+                let new = case.apply(rule, &[old, operands[1][0]])?;
+                case.store_element(element, new, claims)
+            },
+        )
     }
 }

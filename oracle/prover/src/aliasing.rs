@@ -48,8 +48,11 @@ impl Span {
 
 impl Claims {
     fn excludes(&self, other: &Self) -> bool {
-        let in_domain = |domain| self.scopes.iter().filter(move |(scope, _)| scope.domain == domain);
-        self.scopes.iter().any(|(first, _)| in_domain(first.domain).all(|scope| other.noalias.contains(scope)))
+        let in_domain =
+            |domain| self.scopes.iter().filter(move |(scope, _)| scope.domain == domain);
+        self.scopes
+            .iter()
+            .any(|(first, _)| in_domain(first.domain).all(|scope| other.noalias.contains(scope)))
     }
 }
 
@@ -64,7 +67,10 @@ impl Case<'_, '_> {
         let memory = &mut self.memory[side as usize];
         let (first, second) = (&memory.claims[a.1], &memory.claims[b.1]);
         *memory.conflicts.entry((a.1, b.1)).or_insert_with(|| {
-            let by_type = first.tbaa.zip(second.tbaa).is_some_and(|(a, b)| !a.may_alias(b, program.shapes().module));
+            let by_type = first
+                .tbaa
+                .zip(second.tbaa)
+                .is_some_and(|(a, b)| !a.may_alias(b, program.shapes().module));
             by_type || first.excludes(second) || second.excludes(first)
         })
     }
@@ -73,8 +79,15 @@ impl Case<'_, '_> {
     pub fn is_apart(&mut self, a: Span, b: Span) -> bool {
         if a.root != b.root {
             let origins = [a.root, b.root].map(|root| &self.roots[root].origin);
-            let is_unwritable = |origin: &&Origin| matches!(origin, Origin::Stack | Origin::Nothing | Origin::Global { constant: true, .. });
-            if origins.iter().any(is_unwritable) || origins.iter().all(|origin| matches!(origin, Origin::Global { .. })) {
+            let is_unwritable = |origin: &&Origin| {
+                matches!(
+                    origin,
+                    Origin::Stack | Origin::Nothing | Origin::Global { constant: true, .. }
+                )
+            };
+            if origins.iter().any(is_unwritable)
+                || origins.iter().all(|origin| matches!(origin, Origin::Global { .. }))
+            {
                 return true;
             }
         }
@@ -82,14 +95,22 @@ impl Case<'_, '_> {
             return a.end <= b.start || b.end <= a.start;
         }
         let is_ruled_out = |a: Span, b: Span, known: &Apartness| {
-            (known.first, known.second) == (a.base, b.base) && known.least <= b.start - a.end + 1 && b.end - a.start - 1 <= known.most
+            (known.first, known.second) == (a.base, b.base)
+                && known.least <= b.start - a.end + 1
+                && b.end - a.start - 1 <= known.most
         };
-        self.assumptions.apart.iter().any(|known| is_ruled_out(a, b, known) || is_ruled_out(b, a, known)) || self.source_forbids(a, b)
+        self.assumptions
+            .apart
+            .iter()
+            .any(|known| is_ruled_out(a, b, known) || is_ruled_out(b, a, known))
+            || self.source_forbids(a, b)
     }
 
     /// Whether the source is undefined if these spans overlap.
     pub fn source_forbids(&mut self, a: Span, b: Span) -> bool {
-        a.backing.zip(b.backing).is_some_and(|(first, second)| self.is_claimed_apart(Side::Source, (a.root, first), (b.root, second)))
+        a.backing.zip(b.backing).is_some_and(|(first, second)| {
+            self.is_claimed_apart(Side::Source, (a.root, first), (b.root, second))
+        })
     }
 
     pub fn address(&mut self, span: Span) -> Term {
@@ -98,25 +119,43 @@ impl Case<'_, '_> {
 
     pub fn overlap(&mut self, a: Span, b: Span) -> Term {
         let width = self.pointer_width();
-        let distance = self.t.combine(width, &[(a.base, 1), (b.base, u128::MAX)], (a.end - b.start - 1) as u128);
-        self.t.compare_with(IntPredicate::Ult, width, distance, (a.end - a.start + b.end - b.start - 1) as u128)
+        let distance = self.t.combine(
+            width,
+            &[(a.base, 1), (b.base, u128::MAX)],
+            (a.end - b.start - 1) as u128,
+        );
+        self.t.compare_with(
+            IntPredicate::Ult,
+            width,
+            distance,
+            (a.end - a.start + b.end - b.start - 1) as u128,
+        )
     }
 
     /// An address as a base and an offset. An offset that is not small stays in the base.
     pub fn base_and_offset(&mut self, address: Term) -> (Term, i128) {
         let (width, (base, offset)) = (self.t.width(address), self.t.split(address));
-        Some((base, signed(width, offset))).filter(|(_, offset)| offset.unsigned_abs() < 1 << (width - 3)).unwrap_or((address, 0))
+        Some((base, signed(width, offset)))
+            .filter(|(_, offset)| offset.unsigned_abs() < 1 << (width - 3))
+            .unwrap_or((address, 0))
     }
 
     /// What a run-time check that has passed says about distances, in the two forms that LLVM emits.
     pub fn apartness(&mut self, condition: Term) -> Vec<Apartness> {
-        self.t.parts(Kind::And, condition).into_iter().filter_map(|part| self.by_distance(part).or_else(|| self.by_bounds(part))).collect()
+        self.t
+            .parts(Kind::And, condition)
+            .into_iter()
+            .filter_map(|part| self.by_distance(part).or_else(|| self.by_bounds(part)))
+            .collect()
     }
 
     /// The operands of `!(a < b)`, unsigned.
     fn not_below(&self, condition: Term) -> Option<[Term; 2]> {
-        let less = &self.t[*self.t[condition].args.first().filter(|_| self.t[condition].kind == Kind::Not)?];
-        (less.kind == Kind::Less { signed: false } && self.t.width(less.args[0]) == self.pointer_width()).then(|| [less.args[0], less.args[1]])
+        let less = &self.t
+            [*self.t[condition].args.first().filter(|_| self.t[condition].kind == Kind::Not)?];
+        (less.kind == Kind::Less { signed: false }
+            && self.t.width(less.args[0]) == self.pointer_width())
+        .then(|| [less.args[0], less.args[1]])
     }
 
     /// `first - second + k >= limit`.
@@ -124,24 +163,44 @@ impl Case<'_, '_> {
         let ([distance, limit], width) = (self.not_below(condition)?, self.pointer_width());
         let limit = self.t.value(limit).filter(|&limit| limit < 1 << (width - 3))? as i128;
         let (constant, addends) = self.t.addends(distance);
-        let (mut added, mut taken): (Vec<_>, Vec<_>) = addends.into_iter().partition(|&(_, coefficient)| signed(width, coefficient) > 0);
+        let (mut added, mut taken): (Vec<_>, Vec<_>) =
+            addends.into_iter().partition(|&(_, coefficient)| signed(width, coefficient) > 0);
         taken.iter_mut().for_each(|addend| addend.1 = addend.1.wrapping_neg());
         added.sort_unstable();
         let least = signed(width, constant).checked_neg()?;
-        Some(Apartness { first: self.t.combine(width, &added, 0), second: self.t.combine(width, &taken, 0), least, most: least + limit - 1 })
+        Some(Apartness {
+            first: self.t.combine(width, &added, 0),
+            second: self.t.combine(width, &taken, 0),
+            least,
+            most: least + limit - 1,
+        })
     }
 
     /// `p >= q_end || q >= p_end`, where neither range can wrap since the source stays in it.
     fn by_bounds(&mut self, condition: Term) -> Option<Apartness> {
         let [first, second] = self.t.parts(Kind::Or, condition)[..] else { return None };
         let ([p, q_end], [q, p_end]) = (self.not_below(first)?, self.not_below(second)?);
-        let [p, p_end, q, q_end] = [p, p_end, q, q_end].map(|address| self.base_and_offset(address));
+        let [p, p_end, q, q_end] =
+            [p, p_end, q, q_end].map(|address| self.base_and_offset(address));
         for (start, end) in [(p, p_end), (q, q_end)] {
-            let is_global = |root: &crate::roots::Root| root.start == start.0 && start.1 >= 0 && self.t.value(root.size).is_some_and(|size| end.1 <= size as i128);
-            if start.0 != end.0 || start.1 >= end.1 || !(self.facts.spans(start.0, [start.1, end.1]) || self.roots.iter().any(is_global)) {
+            let is_global = |root: &crate::roots::Root| {
+                root.start == start.0
+                    && start.1 >= 0
+                    && self.t.value(root.size).is_some_and(|size| end.1 <= size as i128)
+            };
+            if start.0 != end.0
+                || start.1 >= end.1
+                || !(self.facts.spans(start.0, [start.1, end.1])
+                    || self.roots.iter().any(is_global))
+            {
                 return None;
             }
         }
-        Some(Apartness { first: p.0, second: q.0, least: q.1 - p_end.1 + 1, most: q_end.1 - p.1 - 1 })
+        Some(Apartness {
+            first: p.0,
+            second: q.0,
+            least: q.1 - p_end.1 + 1,
+            most: q_end.1 - p.1 - 1,
+        })
     }
 }

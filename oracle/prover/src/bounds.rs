@@ -27,13 +27,21 @@ fn extent(program: &Program, value: Value, depth: u32) -> Option<u128> {
 pub fn stride(program: &Program) -> u32 {
     let function = program.function();
     let steps = program.flow.loops.iter().filter_map(|each| {
-        let phis = function.blocks[each.header].insts.iter().copied().filter(|&id| matches!(function.insts[id].op, Op::Phi(_)));
+        let phis = function.blocks[each.header]
+            .insts
+            .iter()
+            .copied()
+            .filter(|&id| matches!(function.insts[id].op, Op::Phi(_)));
         // The vectorizer puts its own counter first.
         phis.into_iter().find_map(|phi| {
             function.insts[phi].operands.iter().find_map(|&incoming| {
                 let Value::Inst(next) = incoming else { return None };
                 let next = &function.insts[next];
-                let own = next.operands.iter().position(|&operand| operand == Value::Inst(phi)).filter(|_| next.op == Op::Binary(BinOp::Add))?;
+                let own = next
+                    .operands
+                    .iter()
+                    .position(|&operand| operand == Value::Inst(phi))
+                    .filter(|_| next.op == Op::Binary(BinOp::Add))?;
                 extent(program, next.operands[1 - own], 4).filter(|&step| step <= MOST_STRIDE)
             })
         })
@@ -44,5 +52,7 @@ pub fn stride(program: &Program) -> u32 {
 /// Each way to give `counters` values from 0 to `most`.
 pub fn tuples(counters: usize, most: u32) -> impl Iterator<Item = Vec<u128>> {
     let radix = u128::from(most) + 1;
-    (0..radix.pow(counters as u32)).map(move |number| (0..counters as u32).map(|place| number / radix.pow(place) % radix).collect())
+    (0..radix.pow(counters as u32)).map(move |number| {
+        (0..counters as u32).map(|place| number / radix.pow(place) % radix).collect()
+    })
 }

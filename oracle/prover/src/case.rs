@@ -38,11 +38,12 @@ pub struct Mode {
 #[derive(Clone, Default)]
 pub struct Assumptions {
     /// Lanes of the arguments, each with its bits.
-pub arguments: Vec<(u32, u128)>,
+    pub arguments: Vec<(u32, u128)>,
     pub conditions: Vec<Term>,
     pub apart: Vec<Apartness>,
     /// The source is followed round a loop with an unknown trip count this many times.
     pub turns: u32,
+pub even_split: bool,
 }
 
 pub enum Stop {
@@ -83,7 +84,8 @@ pub struct Case<'a, 'm> {
     pub goals: Vec<Goal>,
     pub roots: Vec<Root>,
     pub memory: [Memory; 2],
-    pub even_split: Term,
+    /// Whether anything has depended on how `get.vector.length` splits.
+pub splits: bool,
     choice_counts: [FxHashMap<(Choice, Args), u32>; 2],
     pub source_choices: Vec<Term>,
     pub target_chooses: bool,
@@ -100,11 +102,17 @@ pub struct Case<'a, 'm> {
 }
 
 impl<'a, 'm> Case<'a, 'm> {
-    pub fn new(t: &'a mut Terms, programs: &'a [Program<'m>; 2], assumptions: &'a Assumptions, mode: Mode, limit: u64) -> Self {
+    pub fn new(
+        t: &'a mut Terms,
+        programs: &'a [Program<'m>; 2],
+        assumptions: &'a Assumptions,
+        mode: Mode,
+        limit: u64,
+    ) -> Self {
         let mut facts = Facts::default();
         assumptions.conditions.iter().for_each(|&condition| facts.assume(t, TRUE, condition));
         Self {
-            even_split: t.var(Unknown::EvenSplit, 1, &[]),
+            splits: false,
             t,
             programs,
             assumptions,
@@ -133,7 +141,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     pub fn turn_to(&mut self, side: Side) {
         (self.side, self.guard) = (side, TRUE);
-        
+
         self.facts.reconsider();
     }
 
@@ -157,7 +165,11 @@ impl<'a, 'm> Case<'a, 'm> {
         for part in self.t.parts(Kind::And, claim) {
             if !self.facts.implies(self.t, context, part) {
                 let wrong = self.t.not(part);
-                self.goals.push(if wrong == TRUE { Goal { wrong: context, context: TRUE } } else { Goal { wrong, context } });
+                self.goals.push(if wrong == TRUE {
+                    Goal { wrong: context, context: TRUE }
+                } else {
+                    Goal { wrong, context }
+                });
             }
         }
     }
@@ -170,7 +182,8 @@ impl<'a, 'm> Case<'a, 'm> {
 
     /// A choice about `subject`. The target's are all independent, and all of them must be right.
     pub fn choice(&mut self, what: Choice, subject: &[Term], width: u32) -> Term {
-        let counter = self.choice_counts[self.side as usize].entry((what, subject.into())).or_default();
+        let counter =
+            self.choice_counts[self.side as usize].entry((what, subject.into())).or_default();
         let count = std::mem::replace(counter, *counter + 1);
         let of_source = self.side == Side::Source && self.mode.choosing == Choosing::Freely;
         let choice = self.t.var(Unknown::Choice { what, count, of_source }, width, subject);
@@ -179,7 +192,11 @@ impl<'a, 'm> Case<'a, 'm> {
             return choice;
         }
         self.source_choices.push(choice);
-        if self.mode.choosing == Choosing::Zero && what != Choice::StackAddress { self.t.constant(width, 0) } else { choice }
+        if self.mode.choosing == Choosing::Zero && what != Choice::StackAddress {
+            self.t.constant(width, 0)
+        } else {
+            choice
+        }
     }
 
     /// A truth value about which nothing is known, for something that the target might do.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 use lanehunt_ir::{BlockId, ConstId, ConstKind, Inst, InstId, IntPredicate, Op, Value};
-use lanehunt_semantics::{Action, Domain, Fields, Guard, Lanes, Lowered, Promises, evaluate, scalars, scope_list};
+use lanehunt_semantics::{
+    Action, Domain, Fields, Guard, Lanes, Lowered, Promises, evaluate, scalars, scope_list,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -49,7 +51,10 @@ impl Case<'_, '_> {
             results: SecondaryMap::with_capacity(program.function().insts.len()),
             latest: SecondaryMap::new(),
             constants: FxHashMap::default(),
-            waiting: BTreeMap::from([((0, false, 0), (program.flow.order[0], vec![(TRUE, Vec::new())]))]),
+            waiting: BTreeMap::from([(
+                (0, false, 0),
+                (program.flow.order[0], vec![(TRUE, Vec::new())]),
+            )]),
             loops: vec![(TRUE, 0, 0); program.flow.loops.len()],
             has_looped: false,
             returns: Vec::new(),
@@ -72,7 +77,9 @@ impl Case<'_, '_> {
         if result.is_empty() {
             result.extend(scalars(&program.contract.result).map(|scalar| self.poison(scalar)));
         }
-        for (_, &lane) in scalars(&program.contract.result).zip(&result).filter(|(scalar, _)| scalar.is_ptr()) {
+        for (_, &lane) in
+            scalars(&program.contract.result).zip(&result).filter(|(scalar, _)| scalar.is_ptr())
+        {
             self.demand_uncaptured(lane, true);
         }
         self.keep(&program.contract.result_promises, &program.contract.result, &mut result)?;
@@ -83,7 +90,10 @@ impl Case<'_, '_> {
     /// target must be shown not to.
     fn may_enter(&mut self, frame: &mut Frame, block: BlockId, goes_round: bool) -> bool {
         let flow = &self.program().flow;
-        let Some(index) = flow.innermost[block].filter(|&index| flow.loops[index].header == block) else { return true };
+        let Some(index) = flow.innermost[block].filter(|&index| flow.loops[index].header == block)
+        else {
+            return true;
+        };
         let ((entry, turns, uncertain), lanes) = (&mut frame.loops[index], flow.loops[index].lanes);
         frame.has_looped = true;
         if !goes_round {
@@ -91,7 +101,11 @@ impl Case<'_, '_> {
         } else if self.guard != *entry {
             *uncertain += 1;
             *entry = self.guard;
-            let most = if self.side == Side::Source { self.assumptions.turns } else { self.assumptions.turns.div_ceil(lanes) + 1 };
+            let most = if self.side == Side::Source {
+                self.assumptions.turns
+            } else {
+                self.assumptions.turns.div_ceil(lanes) + 1
+            };
             if self.rules_out(TRUE) {
                 return false;
             }
@@ -115,14 +129,28 @@ impl Case<'_, '_> {
             // The two that parted last meet first, which undoes the conditions of their branches.
             let last = arrivals.len() - 1;
             let own = self.t.parts(Kind::And, arrivals[last].0);
-            let shared_with = |other: &Arrival| self.t.parts(Kind::And, other.0).into_iter().filter(|part| own.binary_search(part).is_ok()).collect::<Vec<_>>();
-            let nearest = (last.saturating_sub(8)..last).map(|index| (shared_with(&arrivals[index]), index)).max_by_key(|(shared, _)| shared.len());
+            let shared_with = |other: &Arrival| {
+                self.t
+                    .parts(Kind::And, other.0)
+                    .into_iter()
+                    .filter(|part| own.binary_search(part).is_ok())
+                    .collect::<Vec<_>>()
+            };
+            let nearest = (last.saturating_sub(8)..last)
+                .map(|index| (shared_with(&arrivals[index]), index))
+                .max_by_key(|(shared, _)| shared.len());
             let (shared, index) = nearest.expect("there are two");
             let (second, first) = (arrivals.remove(last), arrivals.remove(index));
             let shared = self.t.all(&shared);
             let [condition, other] = [first.0, second.0].map(|guard| self.relative(shared, guard));
-            let either = if self.t.not(condition) == other { TRUE } else { self.t.or(condition, other) };
-            let lanes = first.1.iter().zip(&second.1).map(|(&then, &otherwise)| self.merge(condition, then, otherwise)).collect();
+            let either =
+                if self.t.not(condition) == other { TRUE } else { self.t.or(condition, other) };
+            let lanes = first
+                .1
+                .iter()
+                .zip(&second.1)
+                .map(|(&then, &otherwise)| self.merge(condition, then, otherwise))
+                .collect();
             arrivals.push((self.t.and(shared, either), lanes));
         }
         arrivals.pop().unwrap_or((FALSE, Vec::new()))
@@ -132,7 +160,11 @@ impl Case<'_, '_> {
         frame.results[id] = lanes.into();
         if self.program().flow.escapes[id].is_some() {
             let old = std::mem::take(&mut frame.latest[id]);
-            frame.latest[id] = if old.is_empty() { lanes.into() } else { lanes.iter().zip(old).map(|(&new, old)| self.merge(self.guard, new, old)).collect() };
+            frame.latest[id] = if old.is_empty() {
+                lanes.into()
+            } else {
+                lanes.iter().zip(old).map(|(&new, old)| self.merge(self.guard, new, old)).collect()
+            };
         }
     }
 
@@ -140,10 +172,14 @@ impl Case<'_, '_> {
         match value {
             Value::Param(index) => out.extend(frame.arguments[index as usize]),
             Value::Inst(id) => {
-                let is_after = self.program().flow.escapes[id].as_ref().is_some_and(|positions| !positions.contains(&frame.position));
+                let is_after = self.program().flow.escapes[id]
+                    .as_ref()
+                    .is_some_and(|positions| !positions.contains(&frame.position));
                 out.extend(if is_after { &frame.latest[id] } else { &frame.results[id] });
             }
-            Value::Const(id) if frame.constants.contains_key(&id) => out.extend(&frame.constants[&id]),
+            Value::Const(id) if frame.constants.contains_key(&id) => {
+                out.extend(&frame.constants[&id])
+            }
             Value::Const(id) => {
                 let first = out.len();
                 self.constant_value(frame, id, out)?;
@@ -154,33 +190,61 @@ impl Case<'_, '_> {
         Ok(())
     }
 
-    fn constant_value(&mut self, frame: &mut Frame, id: ConstId, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    fn constant_value(
+        &mut self,
+        frame: &mut Frame,
+        id: ConstId,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         let shapes = self.program().shapes();
         let constant = &shapes.module.constants[id];
         let fields = shapes.fields(constant.ty)?;
         match &constant.kind {
-            ConstKind::Int(bits) | ConstKind::Float(bits) => out.push(self.constant(fields[0].shape.scalar, *bits)),
+            ConstKind::Int(bits) | ConstKind::Float(bits) => {
+                out.push(self.constant(fields[0].shape.scalar, *bits))
+            }
             ConstKind::Zero => out.extend(scalars(&fields).map(|scalar| self.constant(scalar, 0))),
             ConstKind::Undef => out.extend(scalars(&fields).map(|scalar| self.undef(scalar))),
             ConstKind::Poison => out.extend(scalars(&fields).map(|scalar| self.poison(scalar))),
-            ConstKind::Splat(element) => scalars(&fields).try_for_each(|_| self.value(frame, Value::Const(*element), out))?,
-            ConstKind::Aggregate(elements) => elements.iter().try_for_each(|&element| self.value(frame, Value::Const(element), out))?,
+            ConstKind::Splat(element) => {
+                scalars(&fields).try_for_each(|_| self.value(frame, Value::Const(*element), out))?
+            }
+            ConstKind::Aggregate(elements) => elements
+                .iter()
+                .try_for_each(|&element| self.value(frame, Value::Const(element), out))?,
             ConstKind::Global(global) => out.push(self.global(*global)?),
             ConstKind::Expr(expression) => {
-                let operands: Vec<_> = expression.operands.iter().copied().map(Value::Const).collect();
-                let lowered = self.program().lowering.operation(&expression.op, expression.flags, constant.ty, &operands)?;
+                let operands: Vec<_> =
+                    expression.operands.iter().copied().map(Value::Const).collect();
+                let lowered = self.program().lowering.operation(
+                    &expression.op,
+                    expression.flags,
+                    constant.ty,
+                    &operands,
+                )?;
                 let guard = std::mem::replace(&mut self.guard, TRUE);
                 let mut lanes = Vec::new();
-                self.step(frame, &Step { lowered, claim: None, of_operands: Vec::new(), of_result: None }, &mut lanes)?;
+                self.step(
+                    frame,
+                    &Step { lowered, claim: None, of_operands: Vec::new(), of_result: None },
+                    &mut lanes,
+                )?;
                 out.extend(lanes);
                 self.guard = guard;
             }
-            ConstKind::Bytes(_) | ConstKind::Opaque(_) => return unsupported("a string or an address of a block as a value"),
+            ConstKind::Bytes(_) | ConstKind::Opaque(_) => {
+                return unsupported("a string or an address of a block as a value");
+            }
         }
         Ok(())
     }
 
-    fn keep(&mut self, promises: &Promises, fields: &Fields, lanes: &mut [Lane]) -> Result<(), Stop> {
+    fn keep(
+        &mut self,
+        promises: &Promises,
+        fields: &Fields,
+        lanes: &mut [Lane],
+    ) -> Result<(), Stop> {
         for (scalar, lane) in scalars(fields).zip(lanes) {
             *lane = promises.filter(self, scalar, *lane)?;
             if promises.noundef {
@@ -188,13 +252,18 @@ impl Case<'_, '_> {
                 // Nothing after this matters unless that held.
                 (lane.poison, lane.undef) = (FALSE, FALSE);
             }
-            for (size, may_be_null) in [(promises.dereferenceable, false), (promises.dereferenceable_or_null, true)] {
+            for (size, may_be_null) in
+                [(promises.dereferenceable, false), (promises.dereferenceable_or_null, true)]
+            {
                 if size > 0 && scalar.is_ptr() {
                     if size >> (scalar.width() - 3) != 0 {
                         return unsupported("a vast `dereferenceable`");
                     }
                     let end = self.t.plus(lane.bits, size);
-                    let (holds, is_null) = (self.holds(*lane, &[lane.bits, end]), self.t.compare_with(IntPredicate::Eq, scalar.width(), lane.bits, 0));
+                    let (holds, is_null) = (
+                        self.holds(*lane, &[lane.bits, end]),
+                        self.t.compare_with(IntPredicate::Eq, scalar.width(), lane.bits, 0),
+                    );
                     let kept = self.t.or(holds, if may_be_null { is_null } else { FALSE });
                     self.demand(kept);
                 }
@@ -210,17 +279,26 @@ impl Case<'_, '_> {
         for &id in &program.function().blocks[block].insts {
             let inst = &program.function().insts[id];
             self.t.work += 1;
-            if self.t.work > self.limit || self.t.deepest > MOST_DEPTH || self.t.len() > MOST_TERMS {
+            if self.t.work > self.limit || self.t.deepest > MOST_DEPTH || self.t.len() > MOST_TERMS
+            {
                 return Err(Stop::TooLarge);
             }
             out.clear();
             match (&inst.op, &program.steps[id]) {
                 (Op::Phi(_), _) => {
-                    for &lane in phis.split_off(..program.shapes().lanes(inst.ty)? as usize).expect("a lane for each phi's") {
-                        out.push(program.phi_rules[id].map_or(Ok(lane), |rule| self.apply(&rule, &[lane]))?);
+                    for &lane in phis
+                        .split_off(..program.shapes().lanes(inst.ty)? as usize)
+                        .expect("a lane for each phi's")
+                    {
+                        out.push(
+                            program.phi_rules[id]
+                                .map_or(Ok(lane), |rule| self.apply(&rule, &[lane]))?,
+                        );
                     }
                 }
-                (_, Some(step)) => self.step(frame, step.as_ref().map_err(Clone::clone)?, &mut out)?,
+                (_, Some(step)) => {
+                    self.step(frame, step.as_ref().map_err(Clone::clone)?, &mut out)?
+                }
                 (_, None) => return self.leave(frame, block, inst),
             }
             self.define(frame, id, &out);
@@ -231,27 +309,45 @@ impl Case<'_, '_> {
     fn step(&mut self, frame: &mut Frame, step: &Step, out: &mut Vec<Lane>) -> Result<(), Stop> {
         let Lowered { action, operands: values, guard } = &step.lowered;
         let (mut lanes, mut ends) = (Vec::new(), SmallVec::<[usize; 6]>::from_slice(&[0]));
-        for &value in values.iter().chain(&guard.mask).chain(&guard.length).filter(|_| !matches!(action, Action::Call)) {
+        for &value in values
+            .iter()
+            .chain(&guard.mask)
+            .chain(&guard.length)
+            .filter(|_| !matches!(action, Action::Call))
+        {
             self.value(frame, value, &mut lanes)?;
             ends.push(lanes.len());
         }
-        for (place, promises, fields) in step.of_operands.iter().filter(|_| !matches!(action, Action::Call)) {
+        for (place, promises, fields) in
+            step.of_operands.iter().filter(|_| !matches!(action, Action::Call))
+        {
             self.keep(promises, fields, &mut lanes[ends[*place]..ends[place + 1]])?;
         }
         let mut rows = ends.windows(2).map(|ends| &lanes[ends[0]..ends[1]]);
         let operands: SmallVec<[&[Lane]; 4]> = rows.by_ref().take(values.len()).collect();
         let guard = guard.map(|_| rows.next().unwrap_or_default());
         self.act(step, &operands, guard, out)?;
-        step.of_result.as_ref().map_or(Ok(()), |(promises, fields)| self.keep(promises, fields, out))
+        step.of_result
+            .as_ref()
+            .map_or(Ok(()), |(promises, fields)| self.keep(promises, fields, out))
     }
 
-    fn act(&mut self, step: &Step, operands: &[&[Lane]], guard: Guard<&[Lane]>, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    fn act(
+        &mut self,
+        step: &Step,
+        operands: &[&[Lane]],
+        guard: Guard<&[Lane]>,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         let claims = |case: &mut Self| case.claims(step.claim.as_deref());
         match &step.lowered.action {
             Action::Pure(pure) => evaluate(self, pure, operands, guard, out)?,
             Action::Gep(gep) => {
                 for lane in 0..gep.lanes as usize {
-                    out.push(self.gep(gep, operands.iter().map(|operand| operand[lane.min(operand.len() - 1)])));
+                    out.push(self.gep(
+                        gep,
+                        operands.iter().map(|operand| operand[lane.min(operand.len() - 1)]),
+                    ));
                 }
             }
             Action::Load(transfer) => {
@@ -267,23 +363,35 @@ impl Case<'_, '_> {
                 self.histogram(rule, claims, operands, guard)?;
             }
             &Action::Alloca { element_size, align } => {
-                let count = operands.first().map_or(Some(1), |count| self.known(lanehunt_semantics::Scalar::BOOL, count[0]));
-                let Some(count) = count.and_then(|count| u64::try_from(count).ok()) else { return unsupported("an alloca of unknown size") };
+                let count = operands.first().map_or(Some(1), |count| {
+                    self.known(lanehunt_semantics::Scalar::BOOL, count[0])
+                });
+                let Some(count) = count.and_then(|count| u64::try_from(count).ok()) else {
+                    return unsupported("an alloca of unknown size");
+                };
                 out.push(self.alloca(element_size.saturating_mul(count), align)?);
             }
             Action::Assume => self.require(operands[0][0], "")?,
             Action::DeclareScope => {
-                let ([Value::Metadata(list)], TRUE) = (&step.lowered.operands[..], self.guard) else { return unsupported("an alias scope that is declared only on some paths") };
+                let ([Value::Metadata(list)], TRUE) = (&step.lowered.operands[..], self.guard)
+                else {
+                    return unsupported("an alias scope that is declared only on some paths");
+                };
                 for scope in scope_list(self.program().shapes().module, *list) {
-                    *self.memory[self.side as usize].declarations.entry(scope.node).or_default() += 1;
+                    *self.memory[self.side as usize].declarations.entry(scope.node).or_default() +=
+                        1;
                 }
             }
             // Without its markers an object is only more defined.
             Action::Lifetime { .. } if self.side == Side::Source => {}
             Action::Nothing => {}
             Action::Call => return unsupported("a call"),
-            Action::Copy { .. } | Action::Fill { .. } => return unsupported("`memcpy` or `memset`"),
-            Action::Lifetime { .. } | Action::StackSave | Action::StackRestore => return unsupported("the lifetime of a stack object"),
+            Action::Copy { .. } | Action::Fill { .. } => {
+                return unsupported("`memcpy` or `memset`");
+            }
+            Action::Lifetime { .. } | Action::StackSave | Action::StackRestore => {
+                return unsupported("the lifetime of a stack object");
+            }
         }
         Ok(())
     }
@@ -324,35 +432,59 @@ impl Case<'_, '_> {
         let opposite = self.t.not(condition);
         let is_assumed = |term| self.assumptions.conditions.contains(&term);
         if self.t.value(condition).is_some() || is_assumed(condition) || is_assumed(opposite) {
-            return Ok(if is_assumed(condition) { TRUE } else if is_assumed(opposite) { FALSE } else { condition });
+            return Ok(if is_assumed(condition) {
+                TRUE
+            } else if is_assumed(opposite) {
+                FALSE
+            } else {
+                condition
+            });
         }
-        let is_a_check = self.side == Side::Target && self.guard == TRUE && !frame.has_looped && !self.program().flow.loops.is_empty();
-        if is_a_check && self.assumptions.conditions.len() < MOST_SPLITS && self.depends_on_arguments_alone(condition) {
+        let is_a_check = self.side == Side::Target
+            && self.guard == TRUE
+            && !frame.has_looped
+            && !self.program().flow.loops.is_empty();
+        if is_a_check
+            && self.assumptions.conditions.len() < MOST_SPLITS
+            && self.depends_on_arguments_alone(condition)
+        {
             return Err(Stop::Split(condition));
         }
         Ok(condition)
     }
 
     fn depends_on_arguments_alone(&self, term: Term) -> bool {
-        use crate::terms::Unknown::{Argument, EvenSplit, Start};
-        crate::goals::leaves(self.t, &[term]).into_iter().all(|leaf| matches!(self.t[leaf].kind, Kind::Var(Argument(_) | Start(_) | EvenSplit)))
+        use crate::terms::Unknown::{Argument, Start};
+        crate::goals::leaves(self.t, &[term])
+            .into_iter()
+            .all(|leaf| matches!(self.t[leaf].kind, Kind::Var(Argument(_) | Start(_))))
     }
 
-    fn edge(&mut self, frame: &mut Frame, from: BlockId, to: BlockId, condition: Term) -> Result<(), Stop> {
+    fn edge(
+        &mut self,
+        frame: &mut Frame,
+        from: BlockId,
+        to: BlockId,
+        condition: Term,
+    ) -> Result<(), Stop> {
         let (program, guard) = (self.program(), self.t.and(self.guard, condition));
         if guard == FALSE {
             return Ok(());
         }
         let mut lanes = Vec::new();
         for &id in &program.function().blocks[to].insts {
-            let Inst { op: Op::Phi(blocks), operands, .. } = &program.function().insts[id] else { break };
-            let incoming = blocks.iter().position(|&block| block == from).expect("a phi has each predecessor");
+            let Inst { op: Op::Phi(blocks), operands, .. } = &program.function().insts[id] else {
+                break;
+            };
+            let incoming =
+                blocks.iter().position(|&block| block == from).expect("a phi has each predecessor");
             self.value(frame, operands[incoming], &mut lanes)?;
         }
-        let when = match program.flow.closes(from, to).map(|index| &program.flow.loops[index].positions) {
-            Some(positions) => (positions.end - 1, true, !positions.start),
-            None => (program.flow.position[to], false, 0),
-        };
+        let when =
+            match program.flow.closes(from, to).map(|index| &program.flow.loops[index].positions) {
+                Some(positions) => (positions.end - 1, true, !positions.start),
+                None => (program.flow.position[to], false, 0),
+            };
         frame.waiting.entry(when).or_insert((to, Vec::new())).1.push((guard, lanes));
         Ok(())
     }

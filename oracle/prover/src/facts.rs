@@ -31,9 +31,12 @@ pub struct Facts {
 
 /// The key and offset of a `Within` whose offset is small enough for a hull.
 fn place(t: &mut Terms, within: Term) -> Option<((Term, Term), i128)> {
-    let (Kind::Within, &[address, start, _]) = (t[within].kind, &t[within].args[..]) else { return None };
+    let (Kind::Within, &[address, start, _]) = (t[within].kind, &t[within].args[..]) else {
+        return None;
+    };
     let (width, (base, offset)) = (t.width(address), t.split(address));
-    Some(((start, base), signed(width, offset))).filter(|(_, offset)| offset.unsigned_abs() < 1 << (width - 3))
+    Some(((start, base), signed(width, offset)))
+        .filter(|(_, offset)| offset.unsigned_abs() < 1 << (width - 3))
 }
 
 impl Facts {
@@ -95,7 +98,9 @@ impl Facts {
     pub fn is_true(&self, t: &mut Terms, condition: Term) -> bool {
         condition == TRUE
             || self.known.contains(&condition)
-            || place(t, condition).is_some_and(|(key, offset)| self.hulls.get(&key).is_some_and(|hull| (hull[0].0..=hull[1].0).contains(&offset)))
+            || place(t, condition).is_some_and(|(key, offset)| {
+                self.hulls.get(&key).is_some_and(|hull| (hull[0].0..=hull[1].0).contains(&offset))
+            })
     }
 
     pub fn is_false(&self, t: &mut Terms, condition: Term) -> bool {
@@ -105,7 +110,9 @@ impl Facts {
 
     /// Whether some object is known to hold both addresses, which have one base.
     pub fn spans(&self, base: Term, offsets: [i128; 2]) -> bool {
-        self.hulls.iter().any(|(key, hull)| key.1 == base && hull[0].0 <= offsets[0] && offsets[1] <= hull[1].0)
+        self.hulls
+            .iter()
+            .any(|(key, hull)| key.1 == base && hull[0].0 <= offsets[0] && offsets[1] <= hull[1].0)
     }
 
     /// Whether `given` plainly implies `goal`. False says nothing.
@@ -118,7 +125,9 @@ impl Facts {
         if given == goal || given == FALSE || self.is_true(t, goal) {
             return true;
         }
-        let is_among = |t: &Terms, kind, whole: Term, part| t[whole].kind == kind && t[whole].args.binary_search(&part).is_ok();
+        let is_among = |t: &Terms, kind, whole: Term, part| {
+            t[whole].kind == kind && t[whole].args.binary_search(&part).is_ok()
+        };
         if is_among(t, Kind::Or, goal, given) || is_among(t, Kind::And, given, goal) {
             return true;
         }
@@ -138,7 +147,9 @@ impl Facts {
     }
 
     fn derive(&mut self, t: &mut Terms, given: Term, goal: Term) -> bool {
-        let parts = |t: &Terms, term: Term, kind| if t[term].kind == kind { t[term].args.clone() } else { Args::new() };
+        let parts = |t: &Terms, term: Term, kind| {
+            if t[term].kind == kind { t[term].args.clone() } else { Args::new() }
+        };
         if self.is_false(t, given) {
             return true;
         }
@@ -152,7 +163,9 @@ impl Facts {
         let denials: Args = conjuncts.iter().map(|&conjunct| t.not(conjunct)).collect();
         for fact in denials.into_iter().chain([goal]) {
             let guards = self.conditional.get(&fact).cloned().unwrap_or_default();
-            if self.is_true(t, fact) || guards.into_iter().any(|guard| self.follows(t, given, guard)) {
+            if self.is_true(t, fact)
+                || guards.into_iter().any(|guard| self.follows(t, given, guard))
+            {
                 return true;
             }
         }
@@ -160,7 +173,11 @@ impl Facts {
             return true;
         }
         // By cases on one of the given alternatives.
-        let alternatives = conjuncts.iter().enumerate().filter(|(_, conjunct)| t[**conjunct].kind == Kind::Or).map(|(index, _)| index);
+        let alternatives = conjuncts
+            .iter()
+            .enumerate()
+            .filter(|(_, conjunct)| t[**conjunct].kind == Kind::Or)
+            .map(|(index, _)| index);
         alternatives.take(2).collect::<Vec<_>>().into_iter().any(|index| {
             parts(t, conjuncts[index], Kind::Or).into_iter().all(|case| {
                 let mut narrower = conjuncts.clone();

@@ -24,9 +24,11 @@ impl Case<'_, '_> {
         if lane.any_zero == FALSE {
             return lane;
         }
-        let (flips, is_zero) = (self.choice(Choice::ZeroSign, &[lane.bits, key], 1), self.is_zero(format, lane.bits));
+        let (flips, is_zero) =
+            (self.choice(Choice::ZeroSign, &[lane.bits, key], 1), self.is_zero(format, lane.bits));
         let flips = self.t.all(&[flips, is_zero, lane.any_zero]);
-        let flipped = self.t.int_with(IntOp::Xor, format.width(), lane.bits, format.sign_bit().into());
+        let flipped =
+            self.t.int_with(IntOp::Xor, format.width(), lane.bits, format.sign_bit().into());
         Lane { bits: self.t.choose(flips, flipped, lane.bits), any_zero: FALSE, ..lane }
     }
 
@@ -37,8 +39,12 @@ impl Case<'_, '_> {
             return lane;
         }
         let chosen = self.choice(Choice::NanBits, &[lane.bits, key], format.width());
-        let (is_fit, is_nan) = (float::is_nan(self.t, format, chosen), float::is_nan(self.t, format, lane.bits));
-        let (preferred, is_open) = (self.t.constant(format.width(), format.quiet_nan().into()), self.t.and(lane.any_nan, is_nan));
+        let (is_fit, is_nan) =
+            (float::is_nan(self.t, format, chosen), float::is_nan(self.t, format, lane.bits));
+        let (preferred, is_open) = (
+            self.t.constant(format.width(), format.quiet_nan().into()),
+            self.t.and(lane.any_nan, is_nan),
+        );
         let nan = self.t.choose(is_fit, chosen, preferred);
         Lane { bits: self.t.choose(is_open, nan, lane.bits), any_nan: FALSE, ..lane }
     }
@@ -47,12 +53,25 @@ impl Case<'_, '_> {
     fn fix_operands(&mut self, rule: &Rule, format: Format, lanes: &mut [Lane; 3]) {
         let latitude = rule.latitude();
         for index in 0..rule.arity() {
-            let lane = Lane { any_zero: if latitude.zero_operand { TRUE } else { lanes[index].any_zero }, ..lanes[index] };
+            let lane = Lane {
+                any_zero: if latitude.zero_operand { TRUE } else { lanes[index].any_zero },
+                ..lanes[index]
+            };
             lanes[index] = match rule.op {
                 LaneOp::Resize { .. } => self.expose(format, lane, FALSE),
                 LaneOp::CopySign if index == 1 => self.expose(format, lane, FALSE),
-                LaneOp::IsFpClass(classes) if classes.contains(FpClass::SNAN) != classes.contains(FpClass::QNAN) => self.expose(format, lane, FALSE),
-                LaneOp::FCmp(_) | LaneOp::ToInt { .. } | LaneOp::ToIntSaturating { .. } | LaneOp::FNeg | LaneOp::FCopy | LaneOp::FAbs | LaneOp::CopySign => lane,
+                LaneOp::IsFpClass(classes)
+                    if classes.contains(FpClass::SNAN) != classes.contains(FpClass::QNAN) =>
+                {
+                    self.expose(format, lane, FALSE)
+                }
+                LaneOp::FCmp(_)
+                | LaneOp::ToInt { .. }
+                | LaneOp::ToIntSaturating { .. }
+                | LaneOp::FNeg
+                | LaneOp::FCopy
+                | LaneOp::FAbs
+                | LaneOp::CopySign => lane,
                 _ if latitude.zero_result && !latitude.zero_operand => lane,
                 _ => self.fix_zero(format, lane, FALSE),
             };
@@ -64,37 +83,93 @@ impl Case<'_, '_> {
         if let Some(format) = rule.input.format() {
             self.fix_operands(rule, format, &mut lanes);
         }
-        let regrouped = self.regrouped(rule, lanes);
+        if let Some(index) = self.passed_on(rule, lanes) {
+let copied = self.float(&Rule { op: LaneOp::FCopy, ..*rule }, [lanes[index]; 3]);
+return Lane { any_nan: TRUE, poison: self.t.or(copied.poison, lanes[1 - index].poison), ..copied };
+}
+let regrouped = self.regrouped(rule, lanes);
         let mut result = regrouped.unwrap_or_else(|| self.as_written(rule, lanes));
         let latitude = rule.latitude();
-        let keeps_nan = matches!(rule.op, LaneOp::FNeg | LaneOp::FCopy | LaneOp::FAbs | LaneOp::CopySign);
-        result.any_nan = if latitude.nan_bits { TRUE } else if keeps_nan { lanes[0].any_nan } else { FALSE };
+        let keeps_nan =
+            matches!(rule.op, LaneOp::FNeg | LaneOp::FCopy | LaneOp::FAbs | LaneOp::CopySign);
+        result.any_nan = if latitude.nan_bits {
+            TRUE
+        } else if keeps_nan {
+            lanes[0].any_nan
+        } else {
+            FALSE
+        };
         let keeps_zero = matches!(rule.op, LaneOp::FNeg | LaneOp::FCopy);
-        result.any_zero = if latitude.zero_result { TRUE } else if keeps_zero { lanes[0].any_zero } else { FALSE };
+        result.any_zero = if latitude.zero_result {
+            TRUE
+        } else if keeps_zero {
+            lanes[0].any_zero
+        } else {
+            FALSE
+        };
         result
     }
 
-    fn as_written(&mut self, rule: &Rule, lanes: [Lane; 3]) -> Lane {
+    /// The operand that an addition of -0 or a multiplication by 1 gives back.
+fn passed_on(&self, rule: &Rule, lanes: [Lane; 3]) -> Option<usize> {
+let format = rule.input.format().filter(|_| !(self.mode.regroups && rule.flags.contains(Flags::REASSOC)))?;
+let neutral = match rule.op {
+LaneOp::Float(FloatOp::Add) => format.sign_bit(),
+LaneOp::Float(FloatOp::Mul) => format.narrow(1.0),
+_ => return None,
+};
+(0..2).find(|index| self.t.value(lanes[1 - index].bits) == Some(neutral.into()))
+}
+
+/// Poison that stands for a regrouped result, or any part of one, breaking these flags.
+fn breaks_regrouped(&mut self, flags: Flags, poison: Term) -> Term {
+(flags & (Flags::NNAN | Flags::NINF)).iter().fold(poison, |poison, flag| {
+let breaks = self.t.var(Unknown::RegroupingBreaks(flag.bits()), 1, &[]);
+self.t.or(poison, breaks)
+})
+}
+
+fn as_written(&mut self, rule: &Rule, lanes: [Lane; 3]) -> Lane {
         let [a, b, c] = lanes.map(|lane| lane.bits);
         if rule.op == LaneOp::FMulAdd {
             self.t.fusion = self.choice(Choice::Fusion, &[a.min(b), a.max(b), c], 1);
         }
         let mut result = self.compute(rule, lanes);
-        if let (LaneOp::FExtremum { nan: NanRule::IgnoreQuiet, .. }, Some(format), false) = (rule.op, rule.input.format(), rule.flags.contains(Flags::NNAN)) {
+        if let (LaneOp::FExtremum { nan: NanRule::IgnoreQuiet, .. }, Some(format), false) =
+            (rule.op, rule.input.format(), rule.flags.contains(Flags::NNAN))
+        {
             let signalling = lanes.map(|lane| {
                 // A NaN with open bits may signal too.
-                let (signals, is_nan) = (float::is_in_class(self.t, format, FpClass::SNAN, lane.bits), float::is_nan(self.t, format, lane.bits));
+                let (signals, is_nan) = (
+                    float::is_in_class(self.t, format, FpClass::SNAN, lane.bits),
+                    float::is_nan(self.t, format, lane.bits),
+                );
                 let may_signal = self.t.and(lane.any_nan, is_nan);
-                if self.side == Side::Target || self.mode.choosing == crate::case::Choosing::Alike { self.t.or(signals, may_signal) } else { signals }
+                if self.side == Side::Target || self.mode.choosing == crate::case::Choosing::Alike {
+                    self.t.or(signals, may_signal)
+                } else {
+                    signals
+                }
             });
-            let (signals, heeds) = (self.t.or(signalling[0], signalling[1]), self.choice(Choice::Signalling, &[a.min(b), a.max(b)], 1));
-            let (gives_nan, nan) = (self.t.and(signals, heeds), self.t.constant(format.width(), format.quiet_nan().into()));
+            let (signals, heeds) = (
+                self.t.or(signalling[0], signalling[1]),
+                self.choice(Choice::Signalling, &[a.min(b), a.max(b)], 1),
+            );
+            let (gives_nan, nan) = (
+                self.t.and(signals, heeds),
+                self.t.constant(format.width(), format.quiet_nan().into()),
+            );
             result.bits = self.t.choose(gives_nan, nan, result.bits);
         }
-        let rewrites = if matches!(rule.op, LaneOp::Float(_) | LaneOp::FMulAdd) { rule.flags & REWRITES } else { return result };
+        let rewrites = if matches!(rule.op, LaneOp::Float(_) | LaneOp::FMulAdd) {
+            rule.flags & REWRITES
+        } else {
+            return result;
+        };
         if self.side == Side::Source {
             *self.licences.entry(result.bits).or_insert(rewrites) &= rewrites;
-            self.regrouping = self.regrouping.or(rewrites.contains(Flags::REASSOC).then_some(rewrites));
+            self.regrouping =
+                self.regrouping.or(rewrites.contains(Flags::REASSOC).then_some(rewrites));
         } else if !self.licences.get(&result.bits).copied().unwrap_or_default().contains(rewrites) {
             result = lanehunt_semantics::Lanes::unspecified(self, result);
         }
@@ -103,11 +178,27 @@ impl Case<'_, '_> {
 
     /// The result as a bag of operands, where the mode and the flags allow that.
     fn regrouped(&mut self, rule: &Rule, [a, b, c]: [Lane; 3]) -> Option<Lane> {
-        let format = rule.input.format().filter(|_| self.mode.regroups && rule.flags.contains(Flags::REASSOC))?;
+if rule.op == LaneOp::FCopy && matches!(self.t[a.bits].kind, Kind::Regrouped(..)) {
+return Some(Lane::new(a.bits, self.breaks_regrouped(rule.flags, a.poison)));
+}
+        let format = rule
+            .input
+            .format()
+            .filter(|_| self.mode.regroups && rule.flags.contains(Flags::REASSOC))?;
         let result = match rule.op {
-            LaneOp::Float(op @ (FloatOp::Add | FloatOp::Mul)) => self.bag(op, format, rule.flags, [a, b]),
+            LaneOp::Float(op @ (FloatOp::Add | FloatOp::Mul)) => {
+                self.bag(op, format, rule.flags, [a, b])
+            }
             LaneOp::Float(FloatOp::Sub) => {
-                let negated = Lane { bits: self.t.int_with(IntOp::Xor, format.width(), b.bits, format.sign_bit().into()), ..b };
+                let negated = Lane {
+                    bits: self.t.int_with(
+                        IntOp::Xor,
+                        format.width(),
+                        b.bits,
+                        format.sign_bit().into(),
+                    ),
+                    ..b
+                };
                 self.bag(FloatOp::Add, format, rule.flags, [a, negated])
             }
             LaneOp::FMulAdd => {
@@ -117,7 +208,8 @@ impl Case<'_, '_> {
             _ => return None,
         };
         // A `fmuladd` may be fused, which is what `contract` allows.
-        let rewrites = rule.flags & REWRITES | if rule.op == LaneOp::FMulAdd { Flags::CONTRACT } else { Flags::empty() };
+        let rewrites = rule.flags & REWRITES
+            | if rule.op == LaneOp::FMulAdd { Flags::CONTRACT } else { Flags::empty() };
         if self.side == Side::Source {
             *self.regrouping.get_or_insert(rewrites) &= rewrites;
         } else if !self.regrouping.unwrap_or_default().contains(rewrites) {
@@ -129,9 +221,13 @@ impl Case<'_, '_> {
     fn bag(&mut self, op: FloatOp, format: Format, flags: Flags, lanes: [Lane; 2]) -> Lane {
         let kind = Kind::Regrouped(op, format);
         let neutral = if op == FloatOp::Mul { format.narrow(1.0) } else { format.sign_bit() };
-        let is_neutral = |bits: u128| bits == neutral.into() || (op == FloatOp::Add && bits == 0 && flags.contains(Flags::NSZ));
+        let is_neutral = |bits: u128| {
+            bits == neutral.into()
+                || (op == FloatOp::Add && bits == 0 && flags.contains(Flags::NSZ))
+        };
         let mut operands = Args::new();
-        let mut result = Computed { bits: lanes[0].bits, poison: self.t.or(lanes[0].poison, lanes[1].poison) };
+        let mut result =
+            Computed { bits: lanes[0].bits, poison: self.t.or(lanes[0].poison, lanes[1].poison) };
         for lane in lanes {
             if self.t[lane.bits].kind == kind {
                 operands.extend_from_slice(&self.t[lane.bits].args);
@@ -140,16 +236,12 @@ impl Case<'_, '_> {
                 operands.push(lane.bits);
             }
         }
-        for flag in (flags & (Flags::NNAN | Flags::NINF)).iter() {
-            let breaks = self.t.var(Unknown::RegroupingBreaks(flag.bits()), 1, &[]);
-            result.poison = self.t.or(result.poison, breaks);
-        }
         operands.sort();
         let bits = match operands[..] {
             [] => self.t.constant(format.width(), neutral.into()),
             [only] => only,
             _ => self.t.intern(kind, format.width(), &operands),
         };
-        Lane::new(bits, result.poison)
+        Lane::new(bits, self.breaks_regrouped(flags, result.poison))
     }
 }

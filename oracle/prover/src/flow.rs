@@ -28,7 +28,12 @@ fn nesting(cfg: &Cfg) -> Result<SecondaryMap<BlockId, Vec<BlockId>>, Unsupported
     let mut headers: SecondaryMap<BlockId, Vec<BlockId>> = SecondaryMap::new();
     let mut passed = SecondaryMap::<BlockId, bool>::new();
     for &header in cfg.reverse_post_order() {
-        let mut waiting: Vec<_> = cfg.predecessors(header).iter().copied().filter(|&latch| cfg.is_reachable(latch) && !passed[latch]).collect();
+        let mut waiting: Vec<_> = cfg
+            .predecessors(header)
+            .iter()
+            .copied()
+            .filter(|&latch| cfg.is_reachable(latch) && !passed[latch])
+            .collect();
         passed[header] = true;
         if waiting.iter().any(|&latch| !cfg.dominates(header, latch)) {
             return Err(Unsupported("an irreducible loop".into()));
@@ -53,9 +58,17 @@ impl Flow {
         let mut rank = SecondaryMap::<BlockId, usize>::new();
         cfg.reverse_post_order().iter().enumerate().for_each(|(index, &block)| rank[block] = index);
         let mut order = cfg.reverse_post_order().to_vec();
-        order.sort_by_cached_key(|&block| headers[block].iter().chain([&block]).map(|&step| rank[step]).collect::<Vec<_>>());
+        order.sort_by_cached_key(|&block| {
+            headers[block].iter().chain([&block]).map(|&step| rank[step]).collect::<Vec<_>>()
+        });
 
-        let mut flow = Self { order, position: SecondaryMap::new(), loops: Vec::new(), innermost: SecondaryMap::new(), escapes: SecondaryMap::new() };
+        let mut flow = Self {
+            order,
+            position: SecondaryMap::new(),
+            loops: Vec::new(),
+            innermost: SecondaryMap::new(),
+            escapes: SecondaryMap::new(),
+        };
         let mut home = SecondaryMap::<InstId, Option<usize>>::new();
         for (position, &block) in (0..).zip(&flow.order) {
             flow.position[block] = position;
@@ -66,19 +79,31 @@ impl Flow {
                 }
                 header => header.and_then(|&header| flow.innermost[header]),
             };
-            let is_vector = |&inst: &InstId| matches!(shapes.module.types[function.insts[inst].ty], Type::Vector { .. });
-            let lanes = function.blocks[block].insts.iter().filter(|inst| is_vector(inst)).filter_map(|&inst| shapes.lanes(function.insts[inst].ty).ok());
+            let is_vector = |&inst: &InstId| {
+                matches!(shapes.module.types[function.insts[inst].ty], Type::Vector { .. })
+            };
+            let lanes = function.blocks[block]
+                .insts
+                .iter()
+                .filter(|inst| is_vector(inst))
+                .filter_map(|&inst| shapes.lanes(function.insts[inst].ty).ok());
             let lanes = lanes.min().unwrap_or(1);
             for each in headers[block].iter().filter_map(|&header| flow.innermost[header]) {
                 flow.loops[each].positions.end = position + 1;
             }
-            flow.innermost[block].into_iter().for_each(|each| flow.loops[each].lanes = flow.loops[each].lanes.max(lanes));
-            function.blocks[block].insts.iter().for_each(|&inst| home[inst] = flow.innermost[block]);
+            flow.innermost[block]
+                .into_iter()
+                .for_each(|each| flow.loops[each].lanes = flow.loops[each].lanes.max(lanes));
+            function.blocks[block]
+                .insts
+                .iter()
+                .for_each(|&inst| home[inst] = flow.innermost[block]);
         }
         for &block in flow.order.iter().filter(|_| !flow.loops.is_empty()) {
             for inst in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
                 for (index, operand) in inst.operands.iter().enumerate() {
-                    let used_in = if let Op::Phi(blocks) = &inst.op { blocks[index] } else { block };
+                    let used_in =
+                        if let Op::Phi(blocks) = &inst.op { blocks[index] } else { block };
                     if let Value::Inst(value) = *operand
                         && let Some(positions) = home[value].map(|each| &flow.loops[each].positions)
                         && !positions.contains(&flow.position[used_in])

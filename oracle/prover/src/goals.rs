@@ -60,14 +60,19 @@ impl<'a> Asker<'a> {
     /// A query is charged the same whether or not the solver remembers it from another proof.
     pub fn ask(&mut self, script: &str, wanted: usize, effort: u32) -> Answer {
         let is_new = self.asked.insert(std::hash::BuildHasher::hash_one(&FxBuildHasher, script));
-        let cost = script.len() as u64 * if is_new { COST_OF_A_BYTE } else { 1 } + if is_new { COST_OF_A_QUERY } else { 0 };
+        let cost = script.len() as u64 * if is_new { COST_OF_A_BYTE } else { 1 }
+            + if is_new { COST_OF_A_QUERY } else { 0 };
         let Some(left) = self.left.checked_sub(cost) else {
             self.left = 0;
             return Answer::Unknown;
         };
         let answer = self.solver.check(script, wanted, effort);
         self.count += u32::from(is_new);
-        self.left = if answer == Answer::Unknown && is_new { left.saturating_sub(effort.into()) } else { left };
+        self.left = if answer == Answer::Unknown && is_new {
+            left.saturating_sub(effort.into())
+        } else {
+            left
+        };
         answer
     }
 }
@@ -79,7 +84,12 @@ impl Goals {
         }
         let mut premises = None;
         for goal in &self.goals {
-            let premises = premises.get_or_insert_with(|| self.premises.iter().map(|&premise| (premise, leaves(t, &[premise]))).collect::<Vec<_>>());
+            let premises = premises.get_or_insert_with(|| {
+                self.premises
+                    .iter()
+                    .map(|&premise| (premise, leaves(t, &[premise])))
+                    .collect::<Vec<_>>()
+            });
             if self.is_shown_locally(t, asker, *goal, premises) {
                 continue;
             }
@@ -95,24 +105,50 @@ impl Goals {
 
     /// Tries a goal with only the premises that speak of nothing but its own unknowns and of
     /// objects' bounds. Lanes and iterations then give the same query, which is answered once.
-    fn is_shown_locally(&self, t: &mut Terms, asker: &mut Asker, goal: Goal, premises: &[(Term, FxHashSet<Term>)]) -> bool {
-        let context: Vec<_> = t.parts(Kind::And, goal.context).into_iter().map(|part| (part, leaves(t, &[part]))).collect();
+    fn is_shown_locally(
+        &self,
+        t: &mut Terms,
+        asker: &mut Asker,
+        goal: Goal,
+        premises: &[(Term, FxHashSet<Term>)],
+    ) -> bool {
+        let context: Vec<_> = t
+            .parts(Kind::And, goal.context)
+            .into_iter()
+            .map(|part| (part, leaves(t, &[part])))
+            .collect();
         let mut own = leaves(t, &[goal.wrong]);
         let mut last = 0;
         for is_wider in [false, true] {
-            let is_bound = |leaf: &Term| matches!(t[*leaf].kind, Kind::Var(Unknown::Start(_) | Unknown::Size(_)));
+            let is_bound = |leaf: &Term| {
+                matches!(t[*leaf].kind, Kind::Var(Unknown::Offset(_) | Unknown::Size(_)))
+            };
             if is_wider {
-                let touching: Vec<_> = context.iter().chain(premises).filter(|(_, leaves)| leaves.iter().any(|leaf| own.contains(leaf) && !is_bound(leaf))).collect();
+                let touching: Vec<_> = context
+                    .iter()
+                    .chain(premises)
+                    .filter(|(_, leaves)| {
+                        leaves.iter().any(|leaf| own.contains(leaf) && !is_bound(leaf))
+                    })
+                    .collect();
                 own.extend(touching.iter().flat_map(|(_, leaves)| leaves));
             }
-            let relevant = context.iter().chain(premises).filter(|(_, leaves)| leaves.is_subset(&own)).map(|&(premise, _)| premise);
+            let relevant = context
+                .iter()
+                .chain(premises)
+                .filter(|(_, leaves)| leaves.is_subset(&own))
+                .map(|&(premise, _)| premise);
             let facts: Vec<_> = [goal.wrong].into_iter().chain(relevant).collect();
             if std::mem::replace(&mut last, facts.len()) == facts.len() {
                 break;
             }
             for detail in [Detail::Sketch, Detail::Local] {
                 let script = smtlib::write(t, &Query { facts: &facts, ..Query::default() }, detail);
-                match asker.ask(&script.text, 0, if script.is_sketchy { asker.effort / 8 } else { asker.effort }) {
+                match asker.ask(
+                    &script.text,
+                    0,
+                    if script.is_sketchy { asker.effort / 8 } else { asker.effort },
+                ) {
                     Answer::Unsatisfiable => return true,
                     Answer::Unknown if !script.is_sketchy => return false,
                     _ if script.is_sketchy => {}
@@ -125,13 +161,20 @@ impl Goals {
 
     /// The target is wrong where every choice of the source's is defined and fails some goal.
     fn decide_at_once(&self, t: &mut Terms, asker: &mut Asker) -> Decision {
-        let failures: Vec<_> = self.goals.iter().map(|goal| t.and(goal.context, goal.wrong)).collect();
+        let failures: Vec<_> =
+            self.goals.iter().map(|goal| t.and(goal.context, goal.wrong)).collect();
         let mut universal = self.premises.clone();
         universal.push(t.any(&failures));
         self.search(t, asker, &[], &universal)
     }
 
-    fn search(&self, t: &mut Terms, asker: &mut Asker, facts: &[Term], universal: &[Term]) -> Decision {
+    fn search(
+        &self,
+        t: &mut Terms,
+        asker: &mut Asker,
+        facts: &[Term],
+        universal: &[Term],
+    ) -> Decision {
         let query = Query { facts, universal, for_all: &self.for_all, wanted: &[] };
         match asker.ask(&smtlib::write(t, &query, Detail::Whole).text, 0, asker.effort) {
             Answer::Unsatisfiable => return Decision::Shown,
@@ -140,9 +183,13 @@ impl Goals {
         }
         let (wanted, real) = (self.frame.wanted(t), self.frame.realism(t));
         let facts: Vec<_> = facts.iter().copied().chain(real).collect();
-        let script = smtlib::write(t, &Query { facts: &facts, wanted: &wanted, ..query }, Detail::Whole);
+        let script =
+            smtlib::write(t, &Query { facts: &facts, wanted: &wanted, ..query }, Detail::Whole);
         match asker.ask(&script.text, wanted.len(), asker.effort) {
-            Answer::Satisfiable(values) => Decision::Model(self.frame.input(&values), self.frame.is_exact && !script.is_inexact),
+            Answer::Satisfiable(values) => Decision::Model(
+                self.frame.input(&values),
+                self.frame.is_exact && !script.is_inexact,
+            ),
             _ => Decision::Open("the encoding is too coarse for this pair"),
         }
     }

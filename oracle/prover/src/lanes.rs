@@ -39,7 +39,8 @@ impl Case<'_, '_> {
         } else if otherwise.poison == TRUE {
             otherwise = Lane { poison: TRUE, ..then };
         }
-        let roots = (then.root.is_some() || otherwise.root.is_some()).then(|| [then, otherwise].map(|lane| lane.root.unwrap_or_else(|| self.no_root())));
+        let roots = (then.root.is_some() || otherwise.root.is_some())
+            .then(|| [then, otherwise].map(|lane| lane.root.unwrap_or_else(|| self.no_root())));
         let mut choose = |a, b| self.t.choose(condition, a, b);
         Lane {
             bits: choose(then.bits, otherwise.bits),
@@ -65,7 +66,12 @@ impl Case<'_, '_> {
             let perhaps = self.perhaps();
             let spoilt = self.t.and(lane.undef, perhaps);
             let chosen = self.choice(Choice::Undef, &[], self.t.width(lane.bits));
-            return Lane { bits: self.t.choose(lane.undef, chosen, lane.bits), poison: self.t.or(lane.poison, spoilt), undef: FALSE, ..lane };
+            return Lane {
+                bits: self.t.choose(lane.undef, chosen, lane.bits),
+                poison: self.t.or(lane.poison, spoilt),
+                undef: FALSE,
+                ..lane
+            };
         }
         let chosen = self.choice(Choice::Undef, &[], self.t.width(lane.bits));
         Lane { bits: self.t.choose(lane.undef, chosen, lane.bits), undef: FALSE, ..lane }
@@ -80,7 +86,11 @@ impl Case<'_, '_> {
 
     /// Applies a rule just as it is written.
     pub fn compute(&mut self, rule: &Rule, lanes: [Lane; 3]) -> Lane {
-        let (result, undefined) = apply(self.t, rule, lanes.map(|lane| Computed { bits: lane.bits, poison: lane.poison }));
+        let (result, undefined) = apply(
+            self.t,
+            rule,
+            lanes.map(|lane| Computed { bits: lane.bits, poison: lane.poison }),
+        );
         self.forbid(undefined);
         Lane::new(result.bits, result.poison)
     }
@@ -157,6 +167,7 @@ impl Lanes for Case<'_, '_> {
     }
 
     fn splits_evenly(&mut self) -> Lane {
-        Lane::new(self.even_split, FALSE)
+        self.splits = true;
+Lane::new(self.t.truth(self.assumptions.even_split), FALSE)
     }
 }

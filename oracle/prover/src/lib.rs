@@ -36,4 +36,4 @@ mod solver;
 mod terms;
 
 pub use prove::*;
-pub use solver::Solver;
+pub use solver::{Solver, keep_queries_in};

@@ -31,7 +31,7 @@ pub struct Write {
     pub scalar: Scalar,
     pub lane: Lane,
     twin: Option<usize>,
-/// The lane as plain bits, once something has needed that.
+    /// The lane as plain bits, once something has needed that.
     pub exposed: Option<Lane>,
 }
 
@@ -84,14 +84,20 @@ impl Memory {
     pub fn record(&mut self, access: Access) {
         let Access { span, claims, writes, .. } = access;
         let entry = self.groups.entry((span.root, span.base, claims, span.backing, writes));
-        self.written.extend((writes && matches!(entry, indexmap::map::Entry::Vacant(_))).then_some(entry.index()));
+        self.written.extend(
+            (writes && matches!(entry, indexmap::map::Entry::Vacant(_))).then_some(entry.index()),
+        );
         let group = entry.or_insert(Group { hull: span, members: Vec::new() });
-        (group.hull.start, group.hull.end) = (group.hull.start.min(span.start), group.hull.end.max(span.end));
+        (group.hull.start, group.hull.end) =
+            (group.hull.start.min(span.start), group.hull.end.max(span.end));
         group.members.push(access);
     }
 
     pub fn instances(&self, scopes: &[Scope]) -> Vec<(Scope, u32)> {
-        scopes.iter().map(|&scope| (scope, self.declarations.get(&scope.node).copied().unwrap_or(0))).collect()
+        scopes
+            .iter()
+            .map(|&scope| (scope, self.declarations.get(&scope.node).copied().unwrap_or(0)))
+            .collect()
     }
 }
 
@@ -100,8 +106,19 @@ impl Case<'_, '_> {
     pub fn preset(&mut self, root: usize, name: &str, setup: GlobalSetup) -> Result<(), Stop> {
         let [source, target] = self.programs.each_ref().map(|program| {
             let (mut machine, mut input) = (Machine::new(program.shapes()), Input::default());
-            input.add_global(&lanehunt_interpreter::AddressSpace::new(program.shapes().pointer()), name, setup).filter(|_| setup.size <= MOST_PRESET)?;
-            let bytes = input.objects[0].bytes.clone().map(|address| machine.final_byte(address, &mut input, &mut Unused).ok().filter(|byte| byte.state == State::empty()));
+            input
+                .add_global(
+                    &lanehunt_interpreter::AddressSpace::new(program.shapes().pointer()),
+                    name,
+                    setup,
+                )
+                .filter(|_| setup.size <= MOST_PRESET)?;
+            let bytes = input.objects[0].bytes.clone().map(|address| {
+                machine
+                    .final_byte(address, &mut input, &mut Unused)
+                    .ok()
+                    .filter(|byte| byte.state == State::empty())
+            });
             bytes.map(|byte| Some(byte?.value)).collect::<Option<Vec<_>>>()
         });
         match source.filter(|source| Some(source) == target.as_ref()) {
@@ -118,14 +135,20 @@ impl Case<'_, '_> {
             return Ok(exposed);
         }
         if write.scalar.is_ptr() {
-            return unsupported("a pointer in memory that is read as something else, or that may be");
+            return unsupported(
+                "a pointer in memory that is read as something else, or that may be",
+            );
         }
         if let Some(twin) = self.stand_in(write) {
-let exposed = self.exposed(Side::Source, twin)?;
-return Ok(*self.memory[side as usize].writes[index].exposed.insert(exposed));
-}
-let (running, address) = (std::mem::replace(&mut self.side, side), self.address(write.access.span));
-        let exposed = write.scalar.format().map_or(write.lane, |format| self.expose(format, write.lane, address));
+            let exposed = self.exposed(Side::Source, twin)?;
+            return Ok(*self.memory[side as usize].writes[index].exposed.insert(exposed));
+        }
+        let (running, address) =
+            (std::mem::replace(&mut self.side, side), self.address(write.access.span));
+        let exposed = write
+            .scalar
+            .format()
+            .map_or(write.lane, |format| self.expose(format, write.lane, address));
         self.side = running;
         self.memory[side as usize].writes[index].exposed = Some(exposed);
         Ok(exposed)
@@ -135,7 +158,9 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
     fn visible(&mut self, side: Side, span: Span, guard: Term) -> (Vec<usize>, bool) {
         let side = side as usize;
         let groups = 0..self.memory[side].written.len();
-        if groups.into_iter().all(|group| self.is_apart(self.memory[side].groups[self.memory[side].written[group]].hull, span)) {
+        if groups.into_iter().all(|group| {
+            self.is_apart(self.memory[side].groups[self.memory[side].written[group]].hull, span)
+        }) {
             return (Vec::new(), false);
         }
         let mut visible = Vec::new();
@@ -146,7 +171,9 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
                 continue;
             }
             visible.push(index);
-            let covers = written.span.base == span.base && written.span.start <= span.start && span.end <= written.span.end;
+            let covers = written.span.base == span.base
+                && written.span.start <= span.start
+                && span.end <= written.span.end;
             if covers && self.facts.implies(self.t, guard, written.guard) {
                 return (visible, true);
             }
@@ -155,9 +182,18 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
     }
 
     /// What a side's memory holds in a span, for runs in which `guard` holds.
-    pub fn read(&mut self, side: Side, span: Span, guard: Term, scalar: Scalar) -> Result<(Lane, Found), Stop> {
+    pub fn read(
+        &mut self,
+        side: Side,
+        span: Span,
+        guard: Term,
+        scalar: Scalar,
+    ) -> Result<(Lane, Found), Stop> {
         let (mut visible, is_covered) = self.visible(side, span, guard);
-        let spans: Vec<_> = visible.iter().map(|&index| self.memory[side as usize].writes[index].access.span).collect();
+        let spans: Vec<_> = visible
+            .iter()
+            .map(|&index| self.memory[side as usize].writes[index].access.span)
+            .collect();
         if spans.iter().any(|written| written.base != span.base) {
             return Ok((self.layered(side, span, scalar, visible)?, Found::Layered));
         }
@@ -169,7 +205,10 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
             None => self.initial(span, scalar)?,
         };
         for &index in visible.iter().rev() {
-            let (written, newer) = (self.memory[side as usize].writes[index].access.guard, self.part_of(side, index, span, scalar)?);
+            let (written, newer) = (
+                self.memory[side as usize].writes[index].access.guard,
+                self.part_of(side, index, span, scalar)?,
+            );
             let condition = self.relative(guard, written);
             lane = self.merge(condition, newer, lane);
         }
@@ -178,13 +217,20 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
 
     /// `condition`, less what `guard` already says.
     pub fn relative(&mut self, guard: Term, condition: Term) -> Term {
-        let (given, mut parts) = (self.t.parts(Kind::And, guard), self.t.parts(Kind::And, condition));
+        let (given, mut parts) =
+            (self.t.parts(Kind::And, guard), self.t.parts(Kind::And, condition));
         parts.retain(|part| given.binary_search(part).is_err());
         self.t.all(&parts)
     }
 
     /// What a write leaves in a span that it covers.
-    fn part_of(&mut self, side: Side, index: usize, span: Span, scalar: Scalar) -> Result<Lane, Stop> {
+    fn part_of(
+        &mut self,
+        side: Side,
+        index: usize,
+        span: Span,
+        scalar: Scalar,
+    ) -> Result<Lane, Stop> {
         let write = self.memory[side as usize].writes[index];
         if write.scalar == scalar {
             return Ok(write.lane);
@@ -193,10 +239,23 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
             return unsupported("a pointer that is read from other bytes");
         }
         let lane = self.exposed(side, index)?;
-        Ok(Lane { bits: self.t.extract(8 * (span.start - write.access.span.start) as u32, scalar.width(), lane.bits), ..lane })
+        Ok(Lane {
+            bits: self.t.extract(
+                8 * (span.start - write.access.span.start) as u32,
+                scalar.width(),
+                lane.bits,
+            ),
+            ..lane
+        })
     }
 
-    fn pieced(&mut self, side: Side, span: Span, guard: Term, scalar: Scalar) -> Result<Lane, Stop> {
+    fn pieced(
+        &mut self,
+        side: Side,
+        span: Span,
+        guard: Term,
+        scalar: Scalar,
+    ) -> Result<Lane, Stop> {
         if scalar.is_ptr() {
             return unsupported("a pointer that is read from other bytes");
         }
@@ -207,7 +266,8 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
             let byte = self.resolve(byte);
             self.side = running;
             whole = Some(whole.map_or(byte, |low| {
-                let bits = self.t.make(Kind::Concat, self.t.width(low.bits) + 8, &[byte.bits, low.bits]);
+                let bits =
+                    self.t.make(Kind::Concat, self.t.width(low.bits) + 8, &[byte.bits, low.bits]);
                 Lane::new(bits, self.t.or(low.poison, byte.poison))
             }));
         }
@@ -223,20 +283,36 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
             return self.of_constant(span, address, scalar);
         }
         self.memory[0].initial_reads.insert((address, scalar));
-        let root = scalar.is_ptr().then(|| self.foreign_root(Origin::Loaded(address))).transpose()?;
-        Ok(Lane { root, ..self.through(&[address], scalar) })
+        let lane = self.through(&[address], scalar);
+let root = scalar.is_ptr().then(|| self.foreign_root(Origin::Loaded(address), lane.bits)).transpose()?;
+Ok(Lane { root, ..lane })
     }
 
     fn of_constant(&mut self, span: Span, address: Term, scalar: Scalar) -> Result<Lane, Stop> {
         if scalar.is_ptr() {
             return unsupported("a pointer in a constant");
         }
-        let offset = self.t.int(lanehunt_semantics::IntOp::Sub, self.pointer_width(), address, self.roots[span.root].start);
+        let offset = self.t.int(
+            lanehunt_semantics::IntOp::Sub,
+            self.pointer_width(),
+            address,
+            self.roots[span.root].start,
+        );
         let mut bits = self.t.constant(scalar.width(), 0);
-        for (position, window) in self.memory[0].presets[&span.root].windows(span.size() as usize).enumerate() {
-            let here = self.t.compare_with(lanehunt_ir::IntPredicate::Eq, self.t.width(offset), offset, position as u128);
+        for (position, window) in
+            self.memory[0].presets[&span.root].windows(span.size() as usize).enumerate()
+        {
+            let here = self.t.compare_with(
+                lanehunt_ir::IntPredicate::Eq,
+                self.t.width(offset),
+                offset,
+                position as u128,
+            );
             if here != FALSE {
-                let value = self.t.constant(scalar.width(), window.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte)));
+                let value = self.t.constant(
+                    scalar.width(),
+                    window.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte)),
+                );
                 bits = self.t.choose(here, value, bits);
             }
         }
@@ -245,20 +321,34 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
 
     /// A read at an address, and through a layer if one is given.
     pub fn through(&mut self, args: &[Term], scalar: Scalar) -> Lane {
-        Lane::new(self.t.intern(Kind::Read, scalar.width(), args), self.t.intern(Kind::ReadsPoison(scalar.bytes() as u8), 1, args))
+        Lane::new(
+            self.t.intern(Kind::Read, scalar.width(), args),
+            self.t.intern(Kind::ReadsPoison(scalar.bytes() as u8), 1, args),
+        )
     }
 
     /// A read through writes that may or may not overlap it. Those that are apart from each other
     /// are put in one order, whichever order a side made them in.
-    fn layered(&mut self, side: Side, span: Span, scalar: Scalar, mut visible: Vec<usize>) -> Result<Lane, Stop> {
+    fn layered(
+        &mut self,
+        side: Side,
+        span: Span,
+        scalar: Scalar,
+        mut visible: Vec<usize>,
+    ) -> Result<Lane, Stop> {
         if scalar.is_ptr() || self.roots[span.root].origin == Origin::Stack {
-            return unsupported("a read of a pointer or of the stack that may or may not see a write");
+            return unsupported(
+                "a read of a pointer or of the stack that may or may not see a write",
+            );
         }
         visible.reverse();
         for placed in 1..visible.len() {
             for at in (1..=placed).rev() {
-                let [earlier, later] = [at - 1, at].map(|at| self.memory[side as usize].writes[visible[at]].access.span);
-                if (earlier.base, earlier.start) <= (later.base, later.start) || !self.is_apart(earlier, later) {
+                let [earlier, later] = [at - 1, at]
+                    .map(|at| self.memory[side as usize].writes[visible[at]].access.span);
+                if (earlier.base, earlier.start) <= (later.base, later.start)
+                    || !self.is_apart(earlier, later)
+                {
                     break;
                 }
                 self.t.work += 1;
@@ -267,11 +357,15 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
         }
         let mut below = None;
         for index in visible {
-            let (access, lane) = (self.memory[side as usize].writes[index].access, self.exposed(side, index)?);
+            let (access, lane) =
+                (self.memory[side as usize].writes[index].access, self.exposed(side, index)?);
             if lane.undef != FALSE {
                 return unsupported("undef in memory that a read may or may not see");
             }
-            let args: Args = [access.guard, self.address(access.span), lane.bits, lane.poison].into_iter().chain(below).collect();
+            let args: Args = [access.guard, self.address(access.span), lane.bits, lane.poison]
+                .into_iter()
+                .chain(below)
+                .collect();
             below = Some(self.t.intern(Kind::Layer, 1, &args));
         }
         let address = self.address(span);
@@ -281,7 +375,13 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
 
     /// `twin` is the source's write of the same bytes, if it has one.
     pub fn write(&mut self, access: Access, scalar: Scalar, lane: Lane, twin: Option<usize>) {
-        self.memory[self.side as usize].writes.push(Write { access, scalar, lane, twin, exposed: None });
+        self.memory[self.side as usize].writes.push(Write {
+            access,
+            scalar,
+            lane,
+            twin,
+            exposed: None,
+        });
     }
 
     /// The source's write of the same bits with at least as much poison and freedom. Other reads may
@@ -289,13 +389,16 @@ let (running, address) = (std::mem::replace(&mut self.side, side), self.address(
     fn stand_in(&mut self, write: Write) -> Option<usize> {
         let (twin, lane) = (write.twin?, write.lane);
         let theirs = self.memory[0].writes[twin];
-        let is_alike = (theirs.scalar, theirs.lane.bits, theirs.lane.undef) == (write.scalar, lane.bits, lane.undef)
-            && (self.mode.choosing == Choosing::Alike || self.source_choices.is_empty() && write.scalar.format().is_none());
+        let is_alike = (theirs.scalar, theirs.lane.bits, theirs.lane.undef)
+            == (write.scalar, lane.bits, lane.undef)
+            && (self.mode.choosing == Choosing::Alike
+                || self.source_choices.is_empty() && write.scalar.format().is_none());
         let freedoms = |lane: Lane| [lane.poison, lane.any_nan, lane.any_zero];
-        let is_no_freer = is_alike && freedoms(lane).into_iter().zip(freedoms(theirs.lane)).all(|(own, theirs)| {
-            let here = self.t.and(write.access.guard, own);
-            self.facts.implies(self.t, here, theirs)
-        });
+        let is_no_freer = is_alike
+            && freedoms(lane).into_iter().zip(freedoms(theirs.lane)).all(|(own, theirs)| {
+                let here = self.t.and(write.access.guard, own);
+                self.facts.implies(self.t, here, theirs)
+            });
         self.stand_ins.extend((is_no_freer && theirs.lane != lane).then_some(FALSE));
         is_no_freer.then_some(twin)
     }

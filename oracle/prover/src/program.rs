@@ -2,7 +2,10 @@
 
 use cranelift_entity::SecondaryMap;
 use lanehunt_ir::{Function, InstId, Op, Value};
-use lanehunt_semantics::{Action, Claim, Contract, Fields, Lowered, Lowering, Promise, Promises, Rule, Shapes, Unsupported};
+use lanehunt_semantics::{
+    Action, Claim, Contract, Fields, Lowered, Lowering, Promise, Promises, Rule, Shapes,
+    Unsupported,
+};
 
 use crate::flow::Flow;
 
@@ -28,12 +31,25 @@ pub struct Program<'m> {
 
 impl<'m> Program<'m> {
     pub fn new(shapes: Shapes<'m>, function: &'m Function) -> Result<Self, Unsupported> {
-        let contract = Contract::new(shapes, &[&function.attrs], function.params.iter().map(|param| param.ty), function.ret)?;
-        let is_special = contract.parameters.iter().any(|parameter| parameter.byval.is_some() || parameter.returned) || contract.noreturn;
-        if let Some(what) = contract.doubt.or(is_special.then_some("`byval`, `returned` or `noreturn`")) {
+        let contract = Contract::new(
+            shapes,
+            &[&function.attrs],
+            function.params.iter().map(|param| param.ty),
+            function.ret,
+        )?;
+        let is_special = contract
+            .parameters
+            .iter()
+            .any(|parameter| parameter.byval.is_some() || parameter.returned)
+            || contract.noreturn;
+        if let Some(what) =
+            contract.doubt.or(is_special.then_some("`byval`, `returned` or `noreturn`"))
+        {
             return Err(Unsupported(what.into()));
         }
-        if function.attrs.function.has("null_pointer_is_valid") || shapes.module.layout.is_big_endian() {
+        if function.attrs.function.has("null_pointer_is_valid")
+            || shapes.module.layout.is_big_endian()
+        {
             return Err(Unsupported("a big-endian target, or one with memory at null".into()));
         }
         let mut program = Self {
@@ -66,7 +82,9 @@ impl<'m> Program<'m> {
         let (shapes, inst) = (self.shapes(), &self.function().insts[id]);
         let lowered = self.lowering.lower(inst)?;
         let claim = Claim::read(shapes.module, &inst.metadata)?;
-        if claim.as_ref().is_some_and(|claim| claim.invariant || !claim.groups.is_empty()) || inst.metadata.get("tbaa.struct").is_some() {
+        if claim.as_ref().is_some_and(|claim| claim.invariant || !claim.groups.is_empty())
+            || inst.metadata.get("tbaa.struct").is_some()
+        {
             return Err(Unsupported("an invariant load, an access group or `!tbaa.struct`".into()));
         }
         let (mut of_operands, mut of_result) = (Vec::new(), Promises::default());
@@ -79,17 +97,29 @@ impl<'m> Program<'m> {
             of_result = Promises::of_attrs([&call.attrs.ret]);
             for (index, &argument) in call.arguments(&inst.operands).iter().enumerate() {
                 let mut promises = Promises::of_attrs([call.attrs.param(index)]);
-                promises.lanes.retain(|promise| matches!(lowered.action, Action::Pure(_)) || !matches!(promise, Promise::Aligned(_)));
+                promises.lanes.retain(|promise| {
+                    matches!(lowered.action, Action::Pure(_))
+                        || !matches!(promise, Promise::Aligned(_))
+                });
                 if !promises.is_empty() && !matches!(argument, Value::Metadata(_)) {
                     let place = lowered.operands.iter().position(|&operand| operand == argument);
-                    let place = place.filter(|&place| !lowered.operands[place + 1..].contains(&argument));
-                    let place = place.ok_or_else(|| Unsupported("an attribute on this argument of an intrinsic".into()))?;
-                    of_operands.push((place, promises, shapes.fields(self.lowering.type_of(argument)?)?));
+                    let place =
+                        place.filter(|&place| !lowered.operands[place + 1..].contains(&argument));
+                    let place = place.ok_or_else(|| {
+                        Unsupported("an attribute on this argument of an intrinsic".into())
+                    })?;
+                    of_operands.push((
+                        place,
+                        promises,
+                        shapes.fields(self.lowering.type_of(argument)?)?,
+                    ));
                 }
             }
         }
         of_result.add_metadata(shapes.module, &inst.metadata);
-        let of_result = (!of_result.is_empty()).then(|| shapes.fields(inst.ty).map(|fields| (of_result, fields))).transpose()?;
+        let of_result = (!of_result.is_empty())
+            .then(|| shapes.fields(inst.ty).map(|fields| (of_result, fields)))
+            .transpose()?;
         Ok(Step { lowered, claim, of_operands, of_result })
     }
 }

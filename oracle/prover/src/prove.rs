@@ -45,7 +45,11 @@ pub enum Outcome {
     /// Proved within these bounds.
     Bounded(String),
     /// An input that may refute the target. If the encoding was exact, it must.
-    Suspect { input: Input, vscale: Option<u32>, is_exact: bool },
+    Suspect {
+        input: Input,
+        vscale: Option<u32>,
+        is_exact: bool,
+    },
     GaveUp(String),
     /// Z3 found one of the prover's own rewrites wrong.
     Unsound(String),
@@ -69,7 +73,7 @@ struct Prover<'a, 'm> {
     is_cut: bool,
     is_vacuous: bool,
     vector_turns: u32,
-}
+splits: bool, }
 
 pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     let mut t = Terms::default();
@@ -83,7 +87,7 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
         mode: Mode { choosing: Choosing::Alike, regroups: false },
         is_cut: false,
         is_vacuous: true,
-        vector_turns: 0,
+        vector_turns: 0, splits: false,
     };
     let outcome = prover.at_each_vscale().unwrap_or_else(|outcome| outcome);
     let queries = prover.asker.count;
@@ -100,8 +104,11 @@ pub(crate) fn audit(t: &mut Terms, asker: &mut Asker) -> Option<String> {
     rewrites.into_iter().find_map(|(asked, made)| {
         let is_same = t.intern(crate::terms::Kind::Equal, 1, &[asked, made]);
         let differs = t.intern(crate::terms::Kind::Not, 1, &[is_same]);
-        let script = smtlib::write(t, &Query { facts: &[differs], ..Query::default() }, Detail::Local);
-        (!script.is_inexact && matches!(asker.ask(&script.text, 0, asker.effort / 8), Answer::Satisfiable(_))).then_some(script.text)
+        let script =
+            smtlib::write(t, &Query { facts: &[differs], ..Query::default() }, Detail::Local);
+        (!script.is_inexact
+            && matches!(asker.ask(&script.text, 0, asker.effort / 8), Answer::Satisfiable(_)))
+        .then_some(script.text)
     })
 }
 
@@ -117,7 +124,9 @@ impl<'m> Prover<'_, 'm> {
         let task = self.task;
         let (mut covered, mut bounds) = (Vec::new(), Vec::new());
         let (limit, mut last_cost) = (self.limit, 0);
-        for vscale in task.vscales.iter().copied().map(Some).chain(task.vscales.is_empty().then_some(None)) {
+        for vscale in
+            task.vscales.iter().copied().map(Some).chain(task.vscales.is_empty().then_some(None))
+        {
             // Twice the lanes take twice the cases, each twice as long. Those past the first are a bonus.
             let started = self.t.work;
             if !covered.is_empty() && started + 4 * last_cost > limit / 8 {
@@ -135,29 +144,55 @@ impl<'m> Prover<'_, 'm> {
         if self.is_vacuous {
             return Err(Outcome::GaveUp("the source is never defined within the bounds".into()));
         }
-        if bounds.iter().all(Option::is_none) {
-            let is_all = covered.len() == task.vscales.len() && (task.has_all_vscales || covered.is_empty());
+        let policies = self.splits.then(|| "`get.vector.length` taking the most or splitting evenly".to_owned());
+if bounds.iter().all(Option::is_none) {
+            let is_all =
+                covered.len() == task.vscales.len() && (task.has_all_vscales || covered.is_empty());
             let list = covered.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
-            return Ok(if is_all { Outcome::Proved } else { Outcome::Bounded(format!("vscale {list}")) });
+            let parts: Vec<_> = (!is_all).then(|| format!("vscale {list}")).into_iter().chain(policies).collect();
+return Ok(if parts.is_empty() { Outcome::Proved } else { Outcome::Bounded(parts.join("; ")) });
         }
         let at = covered.iter().map(|vscale| format!(" at vscale {vscale}")).chain([String::new()]);
-        let parts: Vec<_> = bounds.into_iter().zip(at).map(|(bound, at)| bound.unwrap_or_else(|| "any input".into()) + &at).collect();
+        let parts: Vec<_> = bounds
+            .into_iter()
+            .zip(at)
+            .map(|(bound, at)| bound.unwrap_or_else(|| "any input".into()) + &at).chain(policies).collect();
         Ok(Outcome::Bounded(parts.join("; ")))
     }
 
     /// Returns the bounds of the proof, if it has any.
     fn at_vscale(&mut self) -> Result<Option<String>, Outcome> {
         let Task { source, target, counters, .. } = self.task;
-        let lower = |&(module, function): &(&'m Module, &'m Function)| Program::new(Shapes { module, vscale: self.vscale.unwrap_or(1) }, function);
-        let programs = lower(source).and_then(|source| Ok([source, lower(target)?])).map_err(|unsupported| gave_up(unsupported.into()))?;
+        let lower = |&(module, function): &(&'m Module, &'m Function)| {
+            Program::new(Shapes { module, vscale: self.vscale.unwrap_or(1) }, function)
+        };
+        let programs = lower(source)
+            .and_then(|source| Ok([source, lower(target)?]))
+            .map_err(|unsupported| gave_up(unsupported.into()))?;
         let stride = bounds::stride(&programs[1]);
         let mut most = 2 * stride.max(2) + 1;
-        let first_lane = |parameter: usize| programs[0].contract.parameters[..parameter].iter().map(|earlier| earlier.lanes as u32).sum();
+        let first_lane = |parameter: usize| {
+            programs[0].contract.parameters[..parameter]
+                .iter()
+                .map(|earlier| earlier.lanes as u32)
+                .sum()
+        };
         let counters = &counters[..counters.len().min(4)];
         (self.is_cut, self.vector_turns) = (false, 0);
         let with = |prover: &mut Self, values: Vec<u128>, turns| {
-            let arguments = counters.iter().zip(values).map(|(&counter, value)| (first_lane(counter), value)).collect();
-            prover.case(&programs, Assumptions { arguments, turns, ..Assumptions::default() })
+            let arguments = counters
+                .iter()
+                .zip(values)
+                .map(|(&counter, value)| (first_lane(counter), value))
+                .collect();
+            let assumptions = Assumptions { arguments, turns, ..Assumptions::default() };
+let split_before = std::mem::take(&mut prover.splits);
+prover.case(&programs, assumptions.clone())?;
+if prover.splits {
+prover.case(&programs, Assumptions { even_split: true, ..assumptions })?;
+}
+prover.splits |= split_before;
+Ok(())
         };
         while counters.len() > 1 && (most + 1).saturating_pow(counters.len() as u32) > MOST_TUPLES {
             most -= 1;
@@ -166,51 +201,97 @@ impl<'m> Prover<'_, 'm> {
         bounds::tuples(counters.len(), most).try_for_each(|values| with(self, values, turns))?;
         // A vector loop may start late, or leave a scalar turn for the end.
         let has_vector_loop = programs[1].flow.loops.iter().any(|each| each.lanes > 1);
-        while counters.len() == 1 && has_vector_loop && self.vector_turns < 2 && most < 4 * stride + 32 {
+        while counters.len() == 1
+            && has_vector_loop
+            && self.vector_turns < 2
+            && most < 4 * stride + 32
+        {
             most += 1;
             with(self, vec![most.into()], most)?;
         }
-        let names: Vec<_> = counters.iter().map(|&counter| print_value(source.0, source.1, Value::Param(counter as u32))).collect();
+        let names: Vec<_> = counters
+            .iter()
+            .map(|&counter| print_value(source.0, source.1, Value::Param(counter as u32)))
+            .collect();
         let fixed = (!names.is_empty()).then(|| format!("{} from 0 to {most}", names.join(", ")));
-        let cut = self.is_cut.then(|| format!("at most {turns} iterations of a loop whose end depends on anything else"));
-        let cut = if fixed.is_some() { cut } else { self.is_cut.then(|| format!("at most {turns} iterations of each loop")) };
+        let cut = self.is_cut.then(|| {
+            format!("at most {turns} iterations of a loop whose end depends on anything else")
+        });
+        let cut = if fixed.is_some() {
+            cut
+        } else {
+            self.is_cut.then(|| format!("at most {turns} iterations of each loop"))
+        };
         Ok(fixed.into_iter().chain(cut).reduce(|fixed, cut| format!("{fixed}, and {cut}")))
     }
 
     /// Runs a case in one mode. Returns its goals, and the other modes that might do better.
-    fn encode(&mut self, programs: &[Program<'m>; 2], assumptions: &Assumptions, mode: Mode) -> Result<(Option<Goals>, Vec<Mode>), (Stop, [Assumptions; 2])> {
+    fn encode(
+        &mut self,
+        programs: &[Program<'m>; 2],
+        assumptions: &Assumptions,
+        mode: Mode,
+    ) -> Result<(Option<Goals>, Vec<Mode>), (Stop, [Assumptions; 2])> {
         let mut case = Case::new(&mut self.t, programs, assumptions, mode, self.limit);
         let ran = case.arguments().and_then(|arguments| case.run(&arguments).map(|()| arguments));
         let arguments = match ran {
             Ok(arguments) => arguments,
             Err(Stop::Split(condition)) => {
-                let branches = [condition, case.t.not(condition)].map(|condition| narrower(&mut case, condition));
+                let branches = [condition, case.t.not(condition)]
+                    .map(|condition| narrower(&mut case, condition));
                 return Err((Stop::Split(condition), branches));
             }
             Err(stop) => return Err((stop, Default::default())),
         };
         if mode.choosing == Choosing::Freely && !case.can_quantify() {
-return Err((Stop::TooLarge, Default::default()));
-}
-self.is_cut |= case.is_cut;
+            return Err((Stop::TooLarge, Default::default()));
+        }
+        self.is_cut |= case.is_cut;
+self.splits |= case.splits;
         self.is_vacuous &= case.facts.is_absurd;
         self.vector_turns = self.vector_turns.max(case.vector_turns);
         if case.goals.is_empty() || case.facts.is_absurd {
             return Ok((None, Vec::new()));
         }
-        let choosings = [Choosing::Alike, Choosing::Zero, Choosing::Freely].into_iter().take(if case.source_choices.is_empty() { 1 } else if case.can_quantify() { 3 } else { 2 });
-        let regroupings = [false, true].into_iter().take(if case.regrouping.is_some() { 2 } else { 1 });
-        let modes = choosings.flat_map(|choosing| regroupings.clone().map(move |regroups| Mode { choosing, regroups }));
-        let for_all = if mode.choosing == Choosing::Freely { case.source_choices.clone() } else { Vec::new() };
-        let goals = Goals { goals: case.goals.iter().copied().collect(), premises: case.facts.premises(), for_all, frame: case.frame(arguments) };
+        let choosings = [Choosing::Alike, Choosing::Zero, Choosing::Freely].into_iter().take(
+            if case.source_choices.is_empty() {
+                1
+            } else if case.can_quantify() {
+                3
+            } else {
+                2
+            },
+        );
+        let regroupings =
+            [false, true].into_iter().take(if case.regrouping.is_some() { 2 } else { 1 });
+        let modes = choosings.flat_map(|choosing| {
+            regroupings.clone().map(move |regroups| Mode { choosing, regroups })
+        });
+        let for_all = if mode.choosing == Choosing::Freely {
+            case.source_choices.clone()
+        } else {
+            Vec::new()
+        };
+        let goals = Goals {
+            goals: case.goals.iter().copied().collect(),
+            premises: case.facts.premises(),
+            for_all,
+            frame: case.frame(arguments),
+        };
         Ok((Some(goals), modes.filter(|&other| other != mode).collect()))
     }
 
-    fn case(&mut self, programs: &[Program<'m>; 2], assumptions: Assumptions) -> Result<(), Outcome> {
+    fn case(
+        &mut self,
+        programs: &[Program<'m>; 2],
+        assumptions: Assumptions,
+    ) -> Result<(), Outcome> {
         let (first, others) = match self.encode(programs, &assumptions, self.mode) {
             Ok((None, _)) => return Ok(()),
             Ok((Some(goals), others)) => (goals, others),
-            Err((Stop::Split(_), branches)) => return branches.into_iter().try_for_each(|branch| self.case(programs, branch)),
+            Err((Stop::Split(_), branches)) => {
+                return branches.into_iter().try_for_each(|branch| self.case(programs, branch));
+            }
             Err((stop, _)) => return Err(gave_up(stop)),
         };
         let mut attempts = vec![(self.mode, first)];
@@ -224,7 +305,8 @@ self.is_cut |= case.is_cut;
                 Err(_) => {}
             }
         }
-        attempts.sort_by_key(|(mode, goals)| (mode.choosing == Choosing::Freely, goals.goals.len()));
+        attempts
+            .sort_by_key(|(mode, goals)| (mode.choosing == Choosing::Freely, goals.goals.len()));
         let mut outcome = None;
         for (mode, goals) in attempts {
             match goals.decide(&mut self.t, &mut self.asker) {
@@ -232,8 +314,12 @@ self.is_cut |= case.is_cut;
                     self.mode = if mode.choosing == Choosing::Freely { self.mode } else { mode };
                     return Ok(());
                 }
-                Decision::Model(input, is_exact) => outcome = Some(Outcome::Suspect { input, vscale: self.vscale, is_exact }),
-                Decision::Open(reason) => drop(outcome.get_or_insert_with(|| Outcome::GaveUp(self.asker.solver.failure.clone().unwrap_or(reason.into())))),
+                Decision::Model(input, is_exact) => {
+                    outcome = Some(Outcome::Suspect { input, vscale: self.vscale, is_exact })
+                }
+                Decision::Open(reason) => drop(outcome.get_or_insert_with(|| {
+                    Outcome::GaveUp(self.asker.solver.failure.clone().unwrap_or(reason.into()))
+                })),
             }
         }
         Err(outcome.expect("there was an attempt"))
@@ -248,9 +334,12 @@ fn narrower(case: &mut Case, condition: Term) -> Assumptions {
     // An argument that is checked against a constant, as a stride is against one, is fixed to it.
     for part in case.t.parts(crate::terms::Kind::And, condition) {
         let node = &case.t[part];
-        for pair in [[0, 1], [1, 0]].into_iter().filter(|_| node.kind == crate::terms::Kind::Equal) {
+        for pair in [[0, 1], [1, 0]].into_iter().filter(|_| node.kind == crate::terms::Kind::Equal)
+        {
             let [argument, constant] = pair.map(|index| node.args[index]);
-            if let (crate::terms::Kind::Var(crate::terms::Unknown::Argument(lane)), Some(value)) = (case.t[argument].kind, case.t.value(constant)) {
+            if let (crate::terms::Kind::Var(crate::terms::Unknown::Argument(lane)), Some(value)) =
+                (case.t[argument].kind, case.t.value(constant))
+            {
                 assumptions.arguments.push((lane, value));
             }
         }

@@ -19,11 +19,14 @@ impl Case<'_, '_> {
             for scalar in scalars(&terms.fields) {
                 let lane = lanes.len() as u32;
                 let bits = match self.assumptions.arguments.iter().find(|fixed| fixed.0 == lane) {
-Some(&(_, value)) => self.t.constant(scalar.width(), value),
-None => self.t.var(Unknown::Argument(lane), scalar.width(), &[]),
-};
-let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
-                let root = scalar.is_ptr().then(|| self.foreign_root(Origin::Argument { parameter, lane })).transpose()?;
+                    Some(&(_, value)) => self.t.constant(scalar.width(), value),
+                    None => self.t.var(Unknown::Argument(lane), scalar.width(), &[]),
+                };
+                let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
+                let root = scalar
+                    .is_ptr()
+                    .then(|| self.foreign_root(Origin::Argument { parameter, lane }, bits))
+                    .transpose()?;
                 lanes.push((scalar, Lane { root, ..Lane::new(bits, poison) }));
             }
         }
@@ -39,7 +42,9 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
         }
         self.turn_to(Side::Target);
         let actual = self.execute(&arguments)?;
-        for (scalar, (&expected, &actual)) in scalars(&self.program().contract.result).zip(expected.iter().zip(&actual)) {
+        for (scalar, (&expected, &actual)) in
+            scalars(&self.program().contract.result).zip(expected.iter().zip(&actual))
+        {
             self.refines(TRUE, scalar, expected, actual);
         }
         self.compare_memory()?;
@@ -64,18 +69,27 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
         if let Scalar::Float(format) = scalar {
             let are_nan = [source, target].map(|lane| float::is_nan(self.t, format, lane.bits));
             let are_zero = [source, target].map(|lane| self.is_zero(format, lane.bits));
-            for (are, [may, does]) in [(are_nan, [source.any_nan, target.any_nan]), (are_zero, [source.any_zero, target.any_zero])] {
+            for (are, [may, does]) in [
+                (are_nan, [source.any_nan, target.any_nan]),
+                (are_zero, [source.any_zero, target.any_zero]),
+            ] {
                 // The source's freedom excuses other bits, and must cover any that the target has.
-                let (is_excused, is_free) = (self.t.all(&[may, are[0], are[1]]), self.t.and(does, are[1]));
+                let (is_excused, is_free) =
+                    (self.t.all(&[may, are[0], are[1]]), self.t.and(does, are[1]));
                 let is_fixed = self.t.not(is_free);
-                let is_covered = if self.facts.implies(self.t, does, may) { TRUE } else { self.t.or(is_fixed, is_excused) };
+                let is_covered = if self.facts.implies(self.t, does, may) {
+                    TRUE
+                } else {
+                    self.t.or(is_fixed, is_excused)
+                };
                 let matches = self.t.or(is_same, is_excused);
                 is_same = self.t.and(matches, is_covered);
             }
         }
         if let Some(root) = source.root {
             let none = self.no_root();
-            let (is_same_root, is_bare) = (self.t.equal(root, target.root.unwrap_or(none)), self.t.equal(root, none));
+            let (is_same_root, is_bare) =
+                (self.t.equal(root, target.root.unwrap_or(none)), self.t.equal(root, none));
             let is_as_good = self.t.or(is_same_root, is_bare);
             is_same = self.t.and(is_same, is_as_good);
         }
@@ -94,7 +108,9 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
         for index in (0..self.memory[0].writes.len()).rev() {
             let write = self.memory[0].writes[index];
             let Access { span, guard, .. } = write.access;
-            if self.roots[span.root].origin == Origin::Stack || !compared.insert((span.base, span.start, span.end, guard)) {
+            if self.roots[span.root].origin == Origin::Stack
+                || !compared.insert((span.base, span.start, span.end, guard))
+            {
                 continue;
             }
             if self.t.work > self.limit {
@@ -108,7 +124,10 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
                 // One poison byte in the source must not excuse its neighbours.
                 for start in span.start..span.end {
                     let byte = Span { start, end: start + 1, ..span };
-                    let (source, target) = (self.read(Side::Source, byte, guard, BYTE)?.0, self.read(Side::Target, byte, guard, BYTE)?.0);
+                    let (source, target) = (
+                        self.read(Side::Source, byte, guard, BYTE)?.0,
+                        self.read(Side::Target, byte, guard, BYTE)?.0,
+                    );
                     self.refines(guard, BYTE, source, target);
                 }
             }
@@ -140,11 +159,18 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
 
     /// No two accesses of the target may overlap against its claims, unless the source's would too.
     fn uphold_claims(&mut self) -> Result<(), Stop> {
-        let groups: Vec<_> = self.memory[1].groups.values().map(|group| (group.hull, group.members[0])).collect();
+        let groups: Vec<_> =
+            self.memory[1].groups.values().map(|group| (group.hull, group.members[0])).collect();
         for (i, &(hull, first)) in groups.iter().enumerate().filter(|(_, group)| group.1.writes) {
             self.t.work += groups.len() as u64 / 4;
-            for (j, &(other, second)) in groups.iter().enumerate().filter(|&(j, group)| j >= i || !group.1.writes) {
-                let is_claimed = self.is_claimed_apart(Side::Target, (hull.root, first.claims), (other.root, second.claims));
+            for (j, &(other, second)) in
+                groups.iter().enumerate().filter(|&(j, group)| j >= i || !group.1.writes)
+            {
+                let is_claimed = self.is_claimed_apart(
+                    Side::Target,
+                    (hull.root, first.claims),
+                    (other.root, second.claims),
+                );
                 if !is_claimed || self.source_forbids(hull, other) || self.is_apart(hull, other) {
                     continue;
                 }
@@ -153,7 +179,8 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
                 }
                 // A read in conflict only gives poison, so a model of these goals may be harmless.
                 self.stand_ins.extend((!second.writes).then_some(FALSE));
-                let [firsts, seconds] = [i, j].map(|group| self.memory[1].groups[group].members.clone());
+                let [firsts, seconds] =
+                    [i, j].map(|group| self.memory[1].groups[group].members.clone());
                 let mut clashes = Vec::new();
                 for (index, a) in firsts.iter().enumerate() {
                     for b in &seconds[if i == j { index + 1 } else { 0 }..] {
@@ -164,7 +191,8 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
                     }
                 }
                 let wrong = self.t.any(&clashes);
-                self.goals.extend((wrong != FALSE).then_some(crate::case::Goal { wrong, context: TRUE }));
+                self.goals
+                    .extend((wrong != FALSE).then_some(crate::case::Goal { wrong, context: TRUE }));
             }
         }
         Ok(())
@@ -173,22 +201,36 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
     /// The offsets that the target's `initializes` names for a root, and that a side has not
     /// certainly written.
     fn unwritten(&mut self, side: Side, root: usize) -> Result<Vec<i128>, Stop> {
-        let Origin::Argument { parameter, lane } = self.roots[root].origin else { return Ok(Vec::new()) };
+        let Origin::Argument { parameter, lane } = self.roots[root].origin else {
+            return Ok(Vec::new());
+        };
         let named = &self.programs[1].contract.parameters[parameter].initializes;
         if named.iter().any(|(low, high)| high.abs_diff(*low) > 1 << 12) {
             return unsupported("a long range of `initializes`");
         }
         let base = self.t.var(Unknown::Argument(lane), self.pointer_width(), &[]);
         let writes = self.memory[side as usize].writes.iter().map(|write| write.access);
-        let spans: Vec<_> = writes.filter(|write| !named.is_empty() && (write.span.root, write.span.base, write.guard) == (root, base, TRUE)).map(|write| write.span).collect();
+        let spans: Vec<_> = writes
+            .filter(|write| {
+                !named.is_empty()
+                    && (write.span.root, write.span.base, write.guard) == (root, base, TRUE)
+            })
+            .map(|write| write.span)
+            .collect();
         let offsets = named.iter().flat_map(|&(low, high)| low..high).map(i128::from);
-        Ok(offsets.filter(|offset| !spans.iter().any(|span| (span.start..span.end).contains(offset))).collect())
+        Ok(offsets
+            .filter(|offset| !spans.iter().any(|span| (span.start..span.end).contains(offset)))
+            .collect())
     }
 
     /// The target may not read what `initializes` says it writes first.
     pub fn check_initialized(&mut self, span: Span) -> Result<(), Stop> {
         let is_direct = matches!(self.t[span.base].kind, crate::terms::Kind::Var(Unknown::Argument(own)) if matches!(self.roots[span.root].origin, Origin::Argument { lane, .. } if lane == own));
-        if self.unwritten(Side::Target, span.root)?.iter().any(|offset| !is_direct || (span.start..span.end).contains(offset)) {
+        if self
+            .unwritten(Side::Target, span.root)?
+            .iter()
+            .any(|offset| !is_direct || (span.start..span.end).contains(offset))
+        {
             return unsupported("a read that may come before what `initializes` promises");
         }
         Ok(())
@@ -197,9 +239,14 @@ let poison = self.t.var(Unknown::ArgumentPoison(lane), 1, &[]);
     fn check_initializes(&mut self) -> Result<(), Stop> {
         for root in 0..self.roots.len() {
             let Origin::Argument { parameter, .. } = self.roots[root].origin else { continue };
-            let [source, target] = self.programs.each_ref().map(|program| &program.contract.parameters[parameter].initializes);
-            let is_unused = self.memory[0].writes.iter().all(|write| write.access.span.root != root);
-            if !(self.unwritten(Side::Target, root)?.is_empty() || (source == target && is_unused)) {
+            let [source, target] = self
+                .programs
+                .each_ref()
+                .map(|program| &program.contract.parameters[parameter].initializes);
+            let is_unused =
+                self.memory[0].writes.iter().all(|write| write.access.span.root != root);
+            if !(self.unwritten(Side::Target, root)?.is_empty() || (source == target && is_unused))
+            {
                 return unsupported("an `initializes` that the target does not plainly keep");
             }
         }

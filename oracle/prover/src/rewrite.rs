@@ -22,8 +22,12 @@ impl Terms {
             (Kind::And | Kind::Or, _) => Some(self.lattice(kind, width, args)),
             (Kind::Xor, _) => Some(self.xor(width, args)),
             (Kind::Not, &[a]) => Some(self.negate(a)),
-            (Kind::Ite, &[condition, then, otherwise]) => self.ite(width, condition, then, otherwise),
-            (Kind::Extremum { signed, greatest }, _) => Some(self.extremum(signed, greatest, width, args)),
+            (Kind::Ite, &[condition, then, otherwise]) => {
+                self.ite(width, condition, then, otherwise)
+            }
+            (Kind::Extremum { signed, greatest }, _) => {
+                Some(self.extremum(signed, greatest, width, args))
+            }
             (Kind::Equal, &[a, b]) => Some(self.equality(a, b)),
             (Kind::Less { signed }, &[a, b]) => self.less(signed, a, b),
             (Kind::Overflows { op, signed }, &[a, b]) => self.overflow(op, signed, a, b),
@@ -34,16 +38,26 @@ impl Terms {
                 let negated = self.int_with(IntOp::Xor, width, b, format.sign_bit().into());
                 Some(self.make(Kind::Float(FloatOp::Add, format), width, &[a, negated]))
             }
-            (Kind::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, _), &[a, b, ref rest @ ..]) if a > b => {
-                Some(self.intern(kind, width, &[b, a].iter().chain(rest).copied().collect::<Args>()))
-            }
-            (Kind::FloatCompare(predicate, _), &[a, b]) if a > b && predicate != lanehunt_ir::FloatPredicate::Olt => {
+            (
+                Kind::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, _),
+                &[a, b, ref rest @ ..],
+            ) if a > b => Some(self.intern(
+                kind,
+                width,
+                &[b, a].iter().chain(rest).copied().collect::<Args>(),
+            )),
+            (Kind::FloatCompare(predicate, _), &[a, b])
+                if a > b && predicate != lanehunt_ir::FloatPredicate::Olt =>
+            {
                 Some(self.intern(kind, width, &[b, a]))
             }
             (Kind::Convert(Conversion::FromInt { signed, to, .. }), &[a]) => match self[a].kind {
                 Kind::Extend { signed: extends } if signed || !extends => {
                     let inner = self[a].args[0];
-                    Some(self.convert(Conversion::FromInt { width: self.width(inner), signed: extends, to }, inner))
+                    Some(self.convert(
+                        Conversion::FromInt { width: self.width(inner), signed: extends, to },
+                        inner,
+                    ))
                 }
                 _ => None,
             },
@@ -59,7 +73,9 @@ impl Terms {
             *value = self.value(arg)?;
         }
         let ([a, b, _], from, d) = (values, self.width(*args.first()?), &mut Word128::default());
-        let preferred = |format: Format, bits: u128| if format.is_nan(bits as u64) { format.quiet_nan().into() } else { bits };
+        let preferred = |format: Format, bits: u128| {
+            if format.is_nan(bits as u64) { format.quiet_nan().into() } else { bits }
+        };
         Some(match kind {
             Kind::Binary(op) => d.int(op, width, a, b),
             Kind::Not => !a,
@@ -71,8 +87,12 @@ impl Terms {
             Kind::Bits(op) => d.bits(op, width, a),
             Kind::Float(FloatOp::Library(_) | FloatOp::Rem, _) => return None,
             Kind::Float(op, format) => preferred(format, d.float(op, format, values)),
-            Kind::FloatCompare(predicate, format) => d.float_compare(predicate, format, a, b).into(),
-            Kind::Convert(conversion @ Conversion::Float { to, .. }) => preferred(to, d.convert(conversion, a)),
+            Kind::FloatCompare(predicate, format) => {
+                d.float_compare(predicate, format, a, b).into()
+            }
+            Kind::Convert(conversion @ Conversion::Float { to, .. }) => {
+                preferred(to, d.convert(conversion, a))
+            }
             Kind::Convert(conversion) => d.convert(conversion, a),
             _ => return None,
         })
@@ -87,15 +107,21 @@ impl Terms {
             (IntOp::Add, _) => self.combine(width, &[(a, 1), (b, 1)], 0),
             (IntOp::Sub, _) => self.combine(width, &[(a, 1), (b, u128::MAX)], 0),
             (IntOp::Mul, _) => self.make(Kind::Product, width, &[a, b]),
-            (IntOp::Shl | IntOp::LShr, Some(amount)) if amount >= width.into() => self.constant(width, 0),
+            (IntOp::Shl | IntOp::LShr, Some(amount)) if amount >= width.into() => {
+                self.constant(width, 0)
+            }
             (IntOp::Shl, Some(amount)) => self.combine(width, &[(a, 1 << amount)], 0),
             (IntOp::LShr | IntOp::AShr, Some(amount)) => {
                 let low = amount.min((width - 1).into()) as u32;
                 let kept = self.extract(low, width - low, a);
                 self.resize(width - low, width, op == IntOp::AShr, kept)
             }
-            (IntOp::UDiv, Some(divisor)) if divisor.is_power_of_two() => self.int_with(IntOp::LShr, width, a, divisor.ilog2().into()),
-            (IntOp::URem, Some(divisor)) if divisor.is_power_of_two() => self.int_with(IntOp::And, width, a, divisor - 1),
+            (IntOp::UDiv, Some(divisor)) if divisor.is_power_of_two() => {
+                self.int_with(IntOp::LShr, width, a, divisor.ilog2().into())
+            }
+            (IntOp::URem, Some(divisor)) if divisor.is_power_of_two() => {
+                self.int_with(IntOp::And, width, a, divisor - 1)
+            }
             (IntOp::SDiv, Some(1)) if width > 1 => a,
             _ => return None,
         })

@@ -19,8 +19,14 @@ pub enum Origin {
     /// That of null, which holds nothing.
     Nothing,
     /// By the parameter, and the lane among all the arguments.
-    Argument { parameter: usize, lane: u32 },
-    Global { name: Name, constant: bool },
+    Argument {
+        parameter: usize,
+        lane: u32,
+    },
+    Global {
+        name: Name,
+        constant: bool,
+    },
     /// A pointer in the initial memory, at this address.
     Loaded(Term),
     Stack,
@@ -52,8 +58,14 @@ impl Case<'_, '_> {
         }
         // No object wraps, spans half the addresses, or holds null; null itself has an empty one.
         let width = self.pointer_width();
-        let (wraps, is_vast) = (self.t.overflows(IntOp::Add, false, width, start, size), self.t.is_negative(width, size));
-        let (is_null, has_bytes) = (self.t.compare_with(IntPredicate::Eq, width, start, 0), self.t.compare_with(IntPredicate::Ne, width, size, 0));
+        let (wraps, is_vast) = (
+            self.t.overflows(IntOp::Add, false, width, start, size),
+            self.t.is_negative(width, size),
+        );
+        let (is_null, has_bytes) = (
+            self.t.compare_with(IntPredicate::Eq, width, start, 0),
+            self.t.compare_with(IntPredicate::Ne, width, size, 0),
+        );
         let holds_null = self.t.and(is_null, has_bytes);
         let malformed = self.t.any(&[wraps, is_vast, holds_null]);
         let sound = self.t.not(malformed);
@@ -68,36 +80,46 @@ impl Case<'_, '_> {
     }
 
     /// Whether the objects are the same whatever the source chooses.
-pub fn can_quantify(&self) -> bool {
-!self.roots.iter().any(|root| matches!(root.origin, Origin::Loaded(_) | Origin::Stack))
-}
+    pub fn can_quantify(&self) -> bool {
+        !self.roots.iter().any(|root| matches!(root.origin, Origin::Loaded(_) | Origin::Stack))
+    }
 
-fn find_root(&mut self, origin: &Origin) -> Option<usize> {
+    fn find_root(&mut self, origin: &Origin) -> Option<usize> {
         self.roots.iter().position(|root| root.origin == *origin)
     }
 
     /// The root of a pointer that the caller made.
-    pub fn foreign_root(&mut self, origin: Origin) -> Result<Term, Stop> {
+    pub fn foreign_root(&mut self, origin: Origin, address: Term) -> Result<Term, Stop> {
         if let Some(index) = self.find_root(&origin) {
             return Ok(self.root_term(index));
         }
         let (index, width) = (self.roots.len() as u32, self.pointer_width());
-        let (start, size) = (self.t.var(Unknown::Start(index), width, &[]), self.t.var(Unknown::Size(index), width, &[]));
+        let (offset, size) = (self.t.var(Unknown::Offset(index), width, &[]), self.t.var(Unknown::Size(index), width, &[]));
+// Measuring back from the pointer leaves its address out of every check of bounds.
+let start = self.t.int(IntOp::Sub, width, address, offset);
         self.add_root(origin, start, size)
     }
 
     /// A pointer to a new object that starts at a multiple of `align`.
-    fn identified(&mut self, origin: Origin, unaligned: Term, size: u64, align: u64) -> Result<Lane, Stop> {
+    fn identified(
+        &mut self,
+        origin: Origin,
+        unaligned: Term,
+        size: u64,
+        align: u64,
+    ) -> Result<Lane, Stop> {
         let width = self.pointer_width();
         if size == 0 || u128::from(size.max(align)) > ones(width) >> 2 {
             return unsupported("an object of no size, or of a vast one");
         }
-        let (start, size) = (self.t.int_with(IntOp::Mul, width, unaligned, align.into()), self.t.constant(width, size.into()));
+        let (start, size) = (
+            self.t.int_with(IntOp::Mul, width, unaligned, align.into()),
+            self.t.constant(width, size.into()),
+        );
         Ok(Lane { root: Some(self.add_root(origin, start, size)?), ..Lane::new(start, FALSE) })
     }
 
     pub fn alloca(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {
-        
         let name = [size, align].map(|number| self.t.constant(64, number.into()));
         let place = self.choice(Choice::StackAddress, &name, self.pointer_width());
         self.identified(Origin::Stack, place, size, align)
@@ -105,10 +127,15 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
 
     pub fn global(&mut self, id: GlobalId) -> Result<Lane, Stop> {
         let global = &self.program().shapes().module.globals[id];
-        let GlobalKind::Variable(variable) = &global.kind else { return unsupported("the address of a function or an alias") };
+        let GlobalKind::Variable(variable) = &global.kind else {
+            return unsupported("the address of a function or an alias");
+        };
         let origin = Origin::Global { name: global.name.clone(), constant: variable.constant };
         if let Some(index) = self.find_root(&origin) {
-            return Ok(Lane { root: Some(self.root_term(index)), ..Lane::new(self.roots[index].start, FALSE) });
+            return Ok(Lane {
+                root: Some(self.root_term(index)),
+                ..Lane::new(self.roots[index].start, FALSE)
+            });
         }
         let setups = self.programs.each_ref().map(|program| {
             let (shapes, module) = (program.shapes(), program.shapes().module);
@@ -116,12 +143,17 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
             let is_alike = matches!(&twin.kind, GlobalKind::Variable(twin) if twin.constant == variable.constant && shapes.alloc_size(twin.ty).is_ok_and(|size| size > 0));
             (is_alike && !twin.linkage.is_interposable()).then(|| GlobalSetup::of(shapes, twin))
         });
-        let [Some(source), Some(target)] = setups else { return unsupported("a global that is weak, of no size, or not on both sides") };
-        if (source.size, source.initialized) != (target.size, target.initialized) || (source.align != target.align && !source.initialized) {
+        let [Some(source), Some(target)] = setups else {
+            return unsupported("a global that is weak, of no size, or not on both sides");
+        };
+        if (source.size, source.initialized) != (target.size, target.initialized)
+            || (source.align != target.align && !source.initialized)
+        {
             return unsupported("a global that differs between the sides");
         }
         let place = self.t.var(Unknown::Start(self.roots.len() as u32), self.pointer_width(), &[]);
-        let pointer = self.identified(origin, place, source.size, source.align.max(target.align))?;
+        let pointer =
+            self.identified(origin, place, source.size, source.align.max(target.align))?;
         if variable.constant && source.initialized {
             self.preset(self.roots.len() - 1, &global.name, source)?;
         }
@@ -135,8 +167,14 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
             return vec![(TRUE, index as usize)];
         }
         let (least, most) = self.t.signed_bounds(root);
-        let candidates = if least < 0 { 0..self.roots.len() } else { least as usize..self.roots.len().min(most as usize + 1) };
-        let cases = candidates.map(|index| (self.t.compare_with(IntPredicate::Eq, ROOT_WIDTH, root, index as u128), index));
+        let candidates = if least < 0 {
+            0..self.roots.len()
+        } else {
+            least as usize..self.roots.len().min(most as usize + 1)
+        };
+        let cases = candidates.map(|index| {
+            (self.t.compare_with(IntPredicate::Eq, ROOT_WIDTH, root, index as u128), index)
+        });
         cases.filter(|&(condition, _)| condition != FALSE).collect()
     }
 
@@ -155,7 +193,8 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
     pub fn holds(&mut self, pointer: Lane, addresses: &[Term]) -> Term {
         let mut holds = TRUE;
         for (condition, root) in self.roots_of(pointer) {
-            let each: Vec<_> = addresses.iter().map(|&address| self.within(root, address)).collect();
+            let each: Vec<_> =
+                addresses.iter().map(|&address| self.within(root, address)).collect();
             let (all, unless) = (self.t.all(&each), self.t.not(condition));
             let here = self.t.or(unless, all);
             holds = self.t.and(holds, here);
@@ -166,7 +205,8 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
     pub fn gep(&mut self, gep: &Gep, mut operands: impl Iterator<Item = Lane>) -> Lane {
         let base = operands.next().expect("a base");
         let base = self.resolve(base);
-        let (mut walk, mut poison) = (Walk::new(self.t, gep.flags, gep.width, base.bits), base.poison);
+        let (mut walk, mut poison) =
+            (Walk::new(self.t, gep.flags, gep.width, base.bits), base.poison);
         let (mut addresses, mut moves, mut falls) = (vec![base.bits], FALSE, FALSE);
         for step in &gep.steps {
             let index = match step.constant {
@@ -175,8 +215,15 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
             };
             let index = self.resolve(index);
             let offset = walk.step(self.t, index.bits, step.width, step.scale);
-            let (is_nonzero, is_negative) = (self.t.compare_with(IntPredicate::Ne, gep.width, offset, 0), self.t.is_negative(gep.width, offset));
-            (poison, moves, falls) = (self.t.or(poison, index.poison), self.t.or(moves, is_nonzero), self.t.or(falls, is_negative));
+            let (is_nonzero, is_negative) = (
+                self.t.compare_with(IntPredicate::Ne, gep.width, offset, 0),
+                self.t.is_negative(gep.width, offset),
+            );
+            (poison, moves, falls) = (
+                self.t.or(poison, index.poison),
+                self.t.or(moves, is_nonzero),
+                self.t.or(falls, is_negative),
+            );
             addresses.push(walk.address.bits);
         }
         let breaks = if gep.flags.contains(Flags::INBOUNDS) {
@@ -184,7 +231,11 @@ fn find_root(&mut self, origin: &Origin) -> Option<usize> {
             let holds = self.holds(base, &addresses);
             let leaves = self.t.not(holds);
             let strays = self.t.and(moves, leaves);
-            self.t.any(&[walk.offsets_wrap, strays, if gep.flags.contains(Flags::NUW) { falls } else { FALSE }])
+            self.t.any(&[
+                walk.offsets_wrap,
+                strays,
+                if gep.flags.contains(Flags::NUW) { falls } else { FALSE },
+            ])
         } else {
             walk.address.poison
         };

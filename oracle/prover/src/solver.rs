@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
 use rustc_hash::FxHashMap;
@@ -33,24 +34,34 @@ pub struct Solver {
     process: Option<Process>,
     answers: FxHashMap<String, Answer>,
     cached_bytes: usize,
-    /// Where to keep a copy of each query.
-    folder: Option<PathBuf>,
+
     /// Why it cannot be used, if that has come to light.
     pub failure: Option<String>,
-    pub queries: u64,
-    pub time: Duration,
+}
+
+static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+static COPIES: AtomicU64 = AtomicU64::new(0);
+
+/// Has every solver of this process write each query into `folder`, as SMT-LIB.
+pub fn keep_queries_in(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(FOLDER.get_or_init(|| folder.to_owned()))
 }
 
 /// `LANEHUNT_SOLVER`, or else the program beside this one, or else where `scripts/z3` puts it.
 fn program() -> PathBuf {
-    let beside = env::current_exe().ok().map(|exe| exe.with_file_name(PROGRAM)).filter(|path| path.exists());
+    let beside =
+        env::current_exe().ok().map(|exe| exe.with_file_name(PROGRAM)).filter(|path| path.exists());
     let checkout = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.z3/bin").join(PROGRAM);
     env::var_os("LANEHUNT_SOLVER").map(PathBuf::from).or(beside).unwrap_or_else(checkout)
 }
 
 impl Process {
     fn start() -> io::Result<Self> {
-        let mut child = Command::new(program()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut child = Command::new(program())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         let output = BufReader::new(child.stdout.take().expect("it is piped"));
         let mut process = Self { child, output, version: String::new() };
         process.version = process.line()?;
@@ -58,7 +69,10 @@ impl Process {
     }
 
     fn line(&mut self) -> io::Result<String> {
-        (&mut self.output).lines().next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()))
+        (&mut self.output)
+            .lines()
+            .next()
+            .unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()))
     }
 
     fn ask(&mut self, request: &str) -> io::Result<String> {
@@ -75,21 +89,21 @@ impl Drop for Process {
 }
 
 impl Solver {
-    /// A solver that also writes each query into `folder`.
-    pub fn writing_to(folder: PathBuf) -> io::Result<Self> {
-        fs::create_dir_all(&folder)?;
-        Ok(Self { folder: Some(folder), ..Self::default() })
-    }
-
     /// Z3's version, or else why the solver does not start.
     pub fn version(&mut self) -> Result<&str, String> {
         if self.process.is_none() && self.failure.is_none() {
             match Process::start() {
                 Ok(process) => self.process = Some(process),
-                Err(error) => self.failure = Some(format!("Z3 is not set up ({PROGRAM}: {error}); run scripts/z3")),
+                Err(error) => {
+                    self.failure =
+                        Some(format!("Z3 is not set up ({PROGRAM}: {error}); run scripts/z3"))
+                }
             }
         }
-        self.process.as_ref().map(|process| process.version.as_str()).ok_or_else(|| self.failure.clone().unwrap_or_default())
+        self.process
+            .as_ref()
+            .map(|process| process.version.as_str())
+            .ok_or_else(|| self.failure.clone().unwrap_or_default())
     }
 
     /// Whether a script of one line is satisfiable, within `effort` of Z3's units of work.
@@ -98,16 +112,18 @@ impl Solver {
         if let Some(answer) = self.answers.get(&request) {
             return answer.clone();
         }
-        let started = Instant::now();
+
         _ = self.version();
         let reply = self.process.as_mut().and_then(|process| process.ask(&request).ok());
-        self.time += started.elapsed();
-        self.queries += 1;
+
         self.keep_copy(script, reply.as_deref());
         let mut words = reply.iter().flat_map(|reply| reply.split(' '));
         let answer = match words.next() {
             Some("unsat") => Answer::Unsatisfiable,
-            Some("sat") => words.map(str::parse).collect::<Result<_, _>>().map_or(Answer::Unknown, Answer::Satisfiable),
+            Some("sat") => words
+                .map(str::parse)
+                .collect::<Result<_, _>>()
+                .map_or(Answer::Unknown, Answer::Satisfiable),
             Some(word) => {
                 debug_assert_eq!(word, "unknown", "Z3 cannot read {script}");
                 Answer::Unknown
@@ -126,11 +142,16 @@ impl Solver {
     }
 
     fn keep_copy(&mut self, script: &str, reply: Option<&str>) {
-        let Some(folder) = &self.folder else { return };
+        let Some(folder) = FOLDER.get() else { return };
         let status = reply.and_then(|reply| reply.split(' ').next()).unwrap_or("unknown");
-        let lines = script.replace("(declare-", "\n(declare-").replace("(assert", "\n(assert").replace("(let ((t", "\n  (let ((t");
-        let path = folder.join(format!("{:04}.smt2", self.queries));
-        if let Err(error) = fs::write(&path, format!("(set-info :status {status}){lines}\n(check-sat)\n")) {
+        let lines = script
+            .replace("(declare-", "\n(declare-")
+            .replace("(assert", "\n(assert")
+            .replace("(let ((t", "\n  (let ((t");
+        let path = folder.join(format!("{:04}.smt2", COPIES.fetch_add(1, Ordering::Relaxed) + 1));
+        if let Err(error) =
+            fs::write(&path, format!("(set-info :status {status}){lines}\n(check-sat)\n"))
+        {
             self.failure = Some(format!("cannot write {}: {error}", path.display()));
         }
     }

@@ -27,12 +27,18 @@ pub type Args = SmallVec<[Term; 4]>;
 pub enum Unknown {
     Argument(u32),
     ArgumentPoison(u32),
-    EvenSplit,
-    /// Where an object starts, and its size.
-    Start(u32),
+    
+    /// Where a global starts.
+Start(u32),
+/// How far into its object a pointer is, and the object's size.
+Offset(u32),
     Size(u32),
     /// The how-manieth choice of its kind, and whether it is the source's alone.
-    Choice { what: Choice, count: u32, of_source: bool },
+    Choice {
+        what: Choice,
+        count: u32,
+        of_source: bool,
+    },
     /// Stands in for something that is not encoded.
     Anything(u32),
     /// Whether some order of some sum breaks a flag, by the flag's bits.
@@ -62,15 +68,27 @@ pub enum Kind {
     Or,
     Xor,
     Not,
-    Extremum { signed: bool, greatest: bool },
+    Extremum {
+        signed: bool,
+        greatest: bool,
+    },
     /// Any operation before it is rewritten; afterwards, divisions and variable shifts.
     Binary(IntOp),
-    Overflows { op: IntOp, signed: bool },
+    Overflows {
+        op: IntOp,
+        signed: bool,
+    },
     Equal,
-    Less { signed: bool },
+    Less {
+        signed: bool,
+    },
     Ite,
-    Extract { low: u8 },
-    Extend { signed: bool },
+    Extract {
+        low: u8,
+    },
+    Extend {
+        signed: bool,
+    },
     /// The high part, then the low.
     Concat,
     Bits(BitOp),
@@ -175,7 +193,8 @@ impl Terms {
     /// The term exactly as given.
     pub fn intern(&mut self, kind: Kind, width: u32, args: &[Term]) -> Term {
         self.work += 1 + args.len() as u64 / 8;
-        let (index, is_new) = self.nodes.insert_full(Node { kind, width: width as u8, args: Args::from_slice(args) });
+        let (index, is_new) =
+            self.nodes.insert_full(Node { kind, width: width as u8, args: Args::from_slice(args) });
         if is_new {
             let (least, most) = self.bounds(&self.nodes[index]);
             self.traits.push(Traits { least, most, negation: None });
@@ -191,7 +210,10 @@ impl Terms {
         let rewritten = self.rewrite(kind, width, args);
         if self.audit.is_some() {
             let asked = self.intern(kind, width, args);
-            self.audit.iter_mut().filter(|_| asked != rewritten).for_each(|audit| audit.push((asked, rewritten)));
+            self.audit
+                .iter_mut()
+                .filter(|_| asked != rewritten)
+                .for_each(|audit| audit.push((asked, rewritten)));
         }
         rewritten
     }
@@ -237,7 +259,11 @@ impl Domain for Terms {
 
     fn constant(&mut self, width: u32, value: u128) -> Term {
         let value = value & ones(width);
-        if width == 1 { Term(value as u32) } else { self.intern(Kind::Const(value as u64, (value >> 64) as u64), width, &[]) }
+        if width == 1 {
+            Term(value as u32)
+        } else {
+            self.intern(Kind::Const(value as u64, (value >> 64) as u64), width, &[])
+        }
     }
 
     fn truth(&mut self, value: bool) -> Term {
@@ -263,7 +289,11 @@ impl Domain for Terms {
     }
 
     fn choose(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
-        if then == otherwise { then } else { self.make(Kind::Ite, self.width(then), &[condition, then, otherwise]) }
+        if then == otherwise {
+            then
+        } else {
+            self.make(Kind::Ite, self.width(then), &[condition, then, otherwise])
+        }
     }
 
     fn bit(&mut self, condition: Term) -> Term {
@@ -302,21 +332,39 @@ impl Domain for Terms {
     }
 
     fn float(&mut self, op: FloatOp, format: Format, operands: [Term; 3]) -> Term {
-        let rule = lanehunt_semantics::Rule::plain(lanehunt_semantics::LaneOp::Float(op), Scalar::Float(format));
+        let rule = lanehunt_semantics::Rule::plain(
+            lanehunt_semantics::LaneOp::Float(op),
+            Scalar::Float(format),
+        );
         self.make(Kind::Float(op, format), format.width(), &operands[..rule.arity()])
     }
 
-    fn float_compare(&mut self, predicate: FloatPredicate, format: Format, a: Term, b: Term) -> Term {
+    fn float_compare(
+        &mut self,
+        predicate: FloatPredicate,
+        format: Format,
+        a: Term,
+        b: Term,
+    ) -> Term {
         // One that accepts unordered operands is the negation of one that does not.
         let is_negated = predicate as u8 & 8 != 0;
         let accepted = if is_negated { !(predicate as u8) & 7 } else { predicate as u8 };
-        let mut relation = |predicate, args: [Term; 2]| self.make(Kind::FloatCompare(predicate, format), 1, &args);
+        let mut relation =
+            |predicate, args: [Term; 2]| self.make(Kind::FloatCompare(predicate, format), 1, &args);
         let holds = if accepted == 7 {
             let unordered = relation(FloatPredicate::Uno, [a, b]);
             self.not(unordered)
         } else {
-            let relations = [(1, FloatPredicate::Oeq, [a, b]), (2, FloatPredicate::Olt, [b, a]), (4, FloatPredicate::Olt, [a, b])];
-            let cases: Args = relations.into_iter().filter(|(bit, ..)| accepted & bit != 0).map(|(_, predicate, args)| relation(predicate, args)).collect();
+            let relations = [
+                (1, FloatPredicate::Oeq, [a, b]),
+                (2, FloatPredicate::Olt, [b, a]),
+                (4, FloatPredicate::Olt, [a, b]),
+            ];
+            let cases: Args = relations
+                .into_iter()
+                .filter(|(bit, ..)| accepted & bit != 0)
+                .map(|(_, predicate, args)| relation(predicate, args))
+                .collect();
             self.any(&cases)
         };
         if is_negated { self.not(holds) } else { holds }

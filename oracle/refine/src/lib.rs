@@ -12,6 +12,7 @@ mod inputs;
 mod literal;
 mod pair;
 mod placement;
+mod proof;
 mod report;
 mod roles;
 mod run;
@@ -26,8 +27,10 @@ mod values;
 mod verdict;
 mod witness;
 
+pub use lanehunt_prover::keep_queries_in;
 pub use literal::InputError;
 pub use pair::*;
+pub use proof::{Oracle, judge, solver_version};
 pub use run::*;
 pub use search::{Effort, Options, check};
 pub use verdict::*;

@@ -20,6 +20,16 @@ pub struct Judgement {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "verdict", rename_all = "kebab-case")]
 pub enum Verdict {
+    /// For every input. `queries` went to the solver.
+    Proved {
+        queries: u32,
+    },
+    /// For every input within `bounds`, and on `runs` defined runs that are not held to them.
+    Bounded {
+        bounds: String,
+        runs: u32,
+        queries: u32,
+    },
     /// The target refined the source on `runs` defined runs, which missed these blocks of the target.
     Tested {
         runs: u32,
@@ -38,6 +48,8 @@ pub enum Verdict {
 impl Verdict {
     pub fn name(&self) -> &'static str {
         match self {
+            Self::Proved { .. } => "proved",
+            Self::Bounded { .. } => "bounded",
             Self::Tested { .. } => "tested",
             Self::Miscompile(_) => "miscompile",
             Self::Crash { .. } => "crash",
@@ -119,6 +131,8 @@ impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(self.name())?;
         match self {
+            Self::Proved { .. } => Ok(()),
+            Self::Bounded { bounds, .. } => write!(f, ": proved for {bounds}"),
             Self::Tested { runs, unreached } => {
                 write!(f, " on {runs} defined run{}", if *runs == 1 { "" } else { "s" })?;
                 if !unreached.is_empty() {

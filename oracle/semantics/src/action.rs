@@ -167,9 +167,10 @@ pub struct Pick {
 
 #[derive(Clone, Debug)]
 pub struct Gep {
-    pub flags: Flags, pub width: u32,
-/// Of the result. A scalar operand serves them all.
-pub lanes: u32,
+    pub flags: Flags,
+    pub width: u32,
+    /// Of the result. A scalar operand serves them all.
+    pub lanes: u32,
     /// The indices that are not constant zero.
     pub steps: SmallVec<[GepStep; 2]>,
 }
@@ -198,11 +199,18 @@ impl Transfer {
     pub fn of_histogram(rule: &Rule, lanes: usize) -> Self {
         let shape = Shape { scalar: rule.input, lanes: lanes as u32 };
         let fields = [Field { shape, offset: 0 }].into();
-        Self { fields, size: shape.store_size(), addressing: Addressing::Scattered, align: 1, volatile: false }
+        Self {
+            fields,
+            size: shape.store_size(),
+            addressing: Addressing::Scattered,
+            align: 1,
+            volatile: false,
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Addressing {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addressing {
     /// Each lane has its place after one aligned address.
     Contiguous,
     /// The lanes that are on follow one aligned address with no gaps.

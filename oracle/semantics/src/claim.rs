@@ -5,7 +5,8 @@ use lanehunt_ir::{Attachments, MdId, Module};
 use crate::Unsupported;
 use crate::tbaa::{self, TypeTag};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)] pub struct Scope {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scope {
     pub node: MdId,
     pub domain: MdId,
 }

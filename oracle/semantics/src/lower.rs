@@ -340,7 +340,10 @@ impl<'m> Lowering<'m> {
 
     fn gep(
         &self,
-        source: TypeId, flags: Flags, lanes: u32, operands: &[Value],
+        source: TypeId,
+        flags: Flags,
+        lanes: u32,
+        operands: &[Value],
     ) -> Result<Lowered, Unsupported> {
         let (shapes, types) = (self.shapes, &self.shapes.module.types);
         let width = self.shape_of(operands[0])?.scalar.width();

@@ -5,7 +5,8 @@ use lanehunt_ir::{MdId, MdOperand, Module, Value};
 /// Type graphs are shallow; this only ends a cycle in a malformed one.
 const MOST_STEPS: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)] pub struct TypeTag {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TypeTag {
     base: MdId,
     access: MdId,
     offset: u64,

@@ -12,12 +12,14 @@ use std::thread;
 use std::time::Duration;
 
 use z3::ast::BV;
-use z3::{Config, Params, SatResult, Solver};
+use z3::{Config, Params, SatResult, Tactic};
 
 const MEMORY_MEGABYTES: &str = "768";
 
 fn solve(effort: u32, wanted: u32, script: &str) -> String {
-    let (solver, mut params) = (Solver::new(), Params::new());
+    // On queries about addresses this is many times faster than bit-blasting them whole.
+let tactic = Tactic::new("simplify").and_then(&Tactic::new("solve-eqs")).and_then(&Tactic::new("smt"));
+let (solver, mut params) = (tactic.solver(), Params::new());
     params.set_u32("rlimit", effort);
     solver.set_params(&params);
     solver.from_string(script);
@@ -46,20 +48,26 @@ fn main() {
         .stack_size(256 << 20)
         .spawn(move || {
             for (effort, wanted, script, _done) in waiting {
-                println!("{}", z3::with_z3_config(&Config::new(), || solve(effort, wanted, &script)));
+                println!(
+                    "{}",
+                    z3::with_z3_config(&Config::new(), || solve(effort, wanted, &script))
+                );
             }
         })
         .expect("a thread starts");
     for line in io::stdin().lines().map_while(Result::ok) {
         let mut parts = line.splitn(4, ' ');
         let mut number = || parts.next()?.parse().ok();
-        let (Some(effort), Some(seconds), Some(wanted), Some(script)) = (number(), number(), number(), parts.next()) else {
+        let (Some(effort), Some(seconds), Some(wanted), Some(script)) =
+            (number(), number(), number(), parts.next())
+        else {
             exit(2)
         };
         let (done, finished) = mpsc::channel();
         // Z3 does not heed its own time limit everywhere, so the process ends instead.
         if requests.send((effort, wanted, script.to_owned(), done)).is_err()
-            || finished.recv_timeout(Duration::from_secs(seconds.into())) == Err(RecvTimeoutError::Timeout)
+            || finished.recv_timeout(Duration::from_secs(seconds.into()))
+                == Err(RecvTimeoutError::Timeout)
         {
             exit(1);
         }

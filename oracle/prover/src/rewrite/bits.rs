@@ -15,7 +15,9 @@ impl Terms {
         if let Some(&known) = self.extracts.get(&key) {
             return known;
         }
-        let part = self.push_down(low, width, a).unwrap_or_else(|| self.intern(Kind::Extract { low: low as u8 }, width, &[a]));
+        let part = self
+            .push_down(low, width, a)
+            .unwrap_or_else(|| self.intern(Kind::Extract { low: low as u8 }, width, &[a]));
         self.extracts.insert(key, part);
         part
     }
@@ -26,7 +28,9 @@ impl Terms {
         if least >> low == most >> low {
             return Some(self.constant(width, (least >> low) as u128));
         }
-        let each = |terms: &mut Self, args: &[Term]| args.iter().map(|&arg| terms.extract(low, width, arg)).collect::<Args>();
+        let each = |terms: &mut Self, args: &[Term]| {
+            args.iter().map(|&arg| terms.extract(low, width, arg)).collect::<Args>()
+        };
         Some(match kind {
             Kind::Extract { low: inner } => self.extract(low + u32::from(inner), width, args[0]),
             Kind::Extend { signed } => {
@@ -42,7 +46,10 @@ impl Terms {
                 joint if top <= joint => self.extract(low, width, args[1]),
                 joint if low >= joint => self.extract(low - joint, width, args[0]),
                 joint => {
-                    let parts = [self.extract(0, top - joint, args[0]), self.extract(low, joint - low, args[1])];
+                    let parts = [
+                        self.extract(0, top - joint, args[0]),
+                        self.extract(low, joint - low, args[1]),
+                    ];
                     self.make(Kind::Concat, width, &parts)
                 }
             },
@@ -69,30 +76,57 @@ impl Terms {
 
     fn part_of_sum(&mut self, low: u32, width: u32, sum: Term) -> Option<Term> {
         let (constant, addends) = self.addends(sum);
-        let spare = addends.iter().map(|addend| addend.1).fold(constant, |all, coefficient| all | coefficient).trailing_zeros().min(low);
+        let spare = addends
+            .iter()
+            .map(|addend| addend.1)
+            .fold(constant, |all, coefficient| all | coefficient)
+            .trailing_zeros()
+            .min(low);
         let top = low + width;
         if low > 0 && spare == 0 && top == self.width(sum) {
             return None;
         }
         // Low bits that are zero in every addend carry nothing into the rest.
-        let narrow: Addends = addends.iter().map(|&(term, coefficient)| (self.extract(0, top - spare, term), coefficient >> spare)).collect();
+        let narrow: Addends = addends
+            .iter()
+            .map(|&(term, coefficient)| (self.extract(0, top - spare, term), coefficient >> spare))
+            .collect();
         let narrow = self.combine(top - spare, &narrow, constant >> spare);
         Some(self.extract(low - spare, width, narrow))
     }
 
     pub(super) fn extension(&mut self, signed: bool, width: u32, a: Term) -> Option<Term> {
         match self[a].kind {
-            Kind::Extend { signed: inner } if signed || !inner => Some(self.make(Kind::Extend { signed: inner }, width, &[self[a].args[0]])),
-            _ if signed && self.signed_bounds(a).0 >= 0 => Some(self.make(Kind::Extend { signed: false }, width, &[a])),
+            Kind::Extend { signed: inner } if signed || !inner => {
+                Some(self.make(Kind::Extend { signed: inner }, width, &[self[a].args[0]]))
+            }
+            Kind::Sum | Kind::Product if self.is_exact(a) && (signed || self.signed_bounds(a).0 >= 0) => {
+// Nothing wrapped, so it could as well have been computed wide.
+let narrow = self.width(a);
+if self[a].kind == Kind::Product {
+let factors: Args = self[a].args.clone().into_iter().map(|factor| self.resize(narrow, width, true, factor)).collect();
+return Some(self.make(Kind::Product, width, &factors));
+}
+let (constant, addends) = self.addends(a);
+let widen = |number| crate::terms::signed(narrow, number) as u128;
+let wide: Addends = addends.into_iter().map(|(term, coefficient)| (self.resize(narrow, width, true, term), widen(coefficient))).collect();
+Some(self.combine(width, &wide, widen(constant)))
+}
+_ if signed && self.signed_bounds(a).0 >= 0 => {
+                Some(self.make(Kind::Extend { signed: false }, width, &[a]))
+            }
             _ => None,
         }
     }
 
     pub(super) fn concatenation(&mut self, width: u32, high: Term, low: Term) -> Option<Term> {
         match (self[high].kind, self[low].kind) {
-            _ if self.value(high) == Some(0) => Some(self.resize(self.width(low), width, false, low)),
+            _ if self.value(high) == Some(0) => {
+                Some(self.resize(self.width(low), width, false, low))
+            }
             (Kind::Extract { low: upper }, Kind::Extract { low: lower })
-                if self[high].args == self[low].args && u32::from(upper) == u32::from(lower) + self.width(low) =>
+                if self[high].args == self[low].args
+                    && u32::from(upper) == u32::from(lower) + self.width(low) =>
             {
                 Some(self.extract(lower.into(), width, self[low].args[0]))
             }

@@ -9,16 +9,22 @@ impl Terms {
     /// Two terms that are the same extension of narrower ones, or a constant that fits: whether it
     /// is signed, and the narrow terms.
     pub(super) fn narrowed(&mut self, a: Term, b: Term) -> Option<(bool, [Term; 2])> {
-        let (signed, width) = [a, b].into_iter().filter_map(|term| match self[term].kind {
-            Kind::Extend { signed } => Some((signed, self.width(self[term].args[0]))),
-            _ => None,
-        }).max_by_key(|&(_, width)| width)?;
+        let (signed, width) = [a, b]
+            .into_iter()
+            .filter_map(|term| match self[term].kind {
+                Kind::Extend { signed } => Some((signed, self.width(self[term].args[0]))),
+                _ => None,
+            })
+            .max_by_key(|&(_, width)| width)?;
         let mut narrow = [a, b];
         for term in &mut narrow {
             if !matches!(self[*term].kind, Kind::Extend { .. } | Kind::Const(..)) {
                 return None;
             }
-            let ((least, most), room) = (self.signed_bounds(*term), if signed { widest(width) } else { (0, ones(width) as i128) });
+            let ((least, most), room) = (
+                self.signed_bounds(*term),
+                if signed { widest(width) } else { (0, ones(width) as i128) },
+            );
             if least < room.0 || most > room.1 {
                 return None;
             }
@@ -47,15 +53,23 @@ impl Terms {
             let is_negative = |&(_, coefficient): &(Term, u128)| coefficient >> (width - 1) != 0;
             let sign = if left.first().is_some_and(is_negative) { u128::MAX } else { 1 };
             left.iter_mut().for_each(|addend| addend.1 = addend.1.wrapping_mul(sign) & ones(width));
-            let right: Vec<_> = left.iter().filter(|addend| is_negative(addend)).map(|&(term, coefficient)| (term, coefficient.wrapping_neg())).collect();
+            let right: Vec<_> = left
+                .iter()
+                .filter(|addend| is_negative(addend))
+                .map(|&(term, coefficient)| (term, coefficient.wrapping_neg()))
+                .collect();
             left.retain(|addend| !is_negative(addend));
-            (a, b) = (self.combine(width, &left, 0), self.combine(width, &right, constant.wrapping_mul(sign).wrapping_neg()));
+            (a, b) = (
+                self.combine(width, &left, 0),
+                self.combine(width, &right, constant.wrapping_mul(sign).wrapping_neg()),
+            );
             if let Some((a, b)) = self.value(a).zip(self.value(b)) {
                 return self.truth(a == b);
             }
         }
         for (choice, constant) in [(a, b), (b, a)] {
-            if let (Kind::Ite, &[condition, then, otherwise]) = (self[choice].kind, &self[choice].args[..])
+            if let (Kind::Ite, &[condition, then, otherwise]) =
+                (self[choice].kind, &self[choice].args[..])
                 && self.value(constant).is_some()
                 && self.value(then).or(self.value(otherwise)).is_some()
             {
@@ -67,7 +81,8 @@ impl Terms {
     }
 
     pub(super) fn less(&mut self, signed: bool, a: Term, b: Term) -> Option<Term> {
-        let bounds = |term| if signed { Some(self.signed_bounds(term)) } else { self.unsigned_bounds(term) };
+        let bounds =
+            |term| if signed { Some(self.signed_bounds(term)) } else { self.unsigned_bounds(term) };
         match (bounds(a).zip(bounds(b)), self.value(a).zip(self.value(b))) {
             _ if a == b => return Some(FALSE),
             (Some((a, b)), _) if a.1 < b.0 => return Some(TRUE),
@@ -86,7 +101,8 @@ impl Terms {
 
     pub(super) fn overflow(&mut self, op: IntOp, signed: bool, a: Term, b: Term) -> Option<Term> {
         let width = self.width(a);
-        let bounds = |term| if signed { Some(self.signed_bounds(term)) } else { self.unsigned_bounds(term) };
+        let bounds =
+            |term| if signed { Some(self.signed_bounds(term)) } else { self.unsigned_bounds(term) };
         let room = if signed { widest(width) } else { (0, ones(width.min(127)) as i128) };
         let result = bounds(a).zip(bounds(b)).and_then(|(a, b)| exact(op, a, b));
         if result.is_some_and(|(least, most)| room.0 <= least && most <= room.1) {

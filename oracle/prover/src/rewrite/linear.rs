@@ -13,15 +13,23 @@ impl Terms {
         let value = |term| self.value(term).expect("a coefficient is constant");
         match (self[term].kind, &self[term].args[..]) {
             (Kind::Const(..), _) => (value(term), Addends::new()),
-            (Kind::Sum, [constant, rest @ ..]) => (value(*constant), rest.chunks(2).map(|pair| (pair[1], value(pair[0]))).collect()),
+            (Kind::Sum, [constant, rest @ ..]) => {
+                (value(*constant), rest.chunks(2).map(|pair| (pair[1], value(pair[0]))).collect())
+            }
             _ => (0, Addends::from_slice(&[(term, 1)])),
         }
     }
 
     /// `constant` plus each term times its coefficient.
-    pub(crate) fn combine(&mut self, width: u32, parts: &[(Term, u128)], mut constant: u128) -> Term {
+    pub(crate) fn combine(
+        &mut self,
+        width: u32,
+        parts: &[(Term, u128)],
+        mut constant: u128,
+    ) -> Term {
         if width == 1 {
-            let odd = parts.iter().filter(|(_, coefficient)| coefficient & 1 == 1).map(|&(term, _)| term);
+            let odd =
+                parts.iter().filter(|(_, coefficient)| coefficient & 1 == 1).map(|&(term, _)| term);
             let args: Args = odd.chain([self.constant(1, constant)]).collect();
             return self.make(Kind::Xor, 1, &args);
         }
@@ -29,7 +37,11 @@ impl Terms {
         for &(term, factor) in parts {
             let (offset, addends) = self.addends(term);
             constant = constant.wrapping_add(offset.wrapping_mul(factor));
-            all.extend(addends.into_iter().map(|(term, coefficient)| (term, coefficient.wrapping_mul(factor))));
+            all.extend(
+                addends
+                    .into_iter()
+                    .map(|(term, coefficient)| (term, coefficient.wrapping_mul(factor))),
+            );
         }
         all.sort_by_key(|&(term, _)| term);
         all.dedup_by(|next, kept| {
@@ -41,11 +53,18 @@ impl Terms {
         let first = self.constant(width, constant);
         match all[..] {
             [] => first,
-            [(term, coefficient)] if coefficient & ones(width) == 1 && constant & ones(width) == 0 => term,
+            [(term, coefficient)]
+                if coefficient & ones(width) == 1 && constant & ones(width) == 0 =>
+            {
+                term
+            }
             _ => {
                 let (mut args, one) = (Args::from_slice(&[first]), self.constant(width, 1));
                 for (term, coefficient) in all {
-                    args.extend([if coefficient == 1 { one } else { self.constant(width, coefficient) }, term]);
+                    args.extend([
+                        if coefficient == 1 { one } else { self.constant(width, coefficient) },
+                        term,
+                    ]);
                 }
                 self.intern(Kind::Sum, width, &args)
             }
@@ -56,7 +75,9 @@ impl Terms {
     pub(crate) fn split(&mut self, term: Term) -> (Term, u128) {
         let width = self.width(term);
         match (self[term].kind, &self[term].args[..]) {
-            (Kind::Sum, &[constant, coefficient, base]) if self.value(coefficient) == Some(1) => (base, self.value(constant).unwrap_or(0)),
+            (Kind::Sum, &[constant, coefficient, base]) if self.value(coefficient) == Some(1) => {
+                (base, self.value(constant).unwrap_or(0))
+            }
             (Kind::Sum | Kind::Const(..), _) => {
                 let (constant, addends) = self.addends(term);
                 (if constant == 0 { term } else { self.combine(width, &addends, 0) }, constant)
@@ -79,7 +100,11 @@ impl Terms {
             coefficient = coefficient.wrapping_mul(scale);
             match factor {
                 // Repeated squaring would double the factors at each step.
-                Some(factor) if self[factor].kind == Kind::Product && self[factor].args.len() < 1 << 10 => factors.extend_from_slice(&self[factor].args),
+                Some(factor)
+                    if self[factor].kind == Kind::Product && self[factor].args.len() < 1 << 10 =>
+                {
+                    factors.extend_from_slice(&self[factor].args)
+                }
                 factor => factors.extend(factor),
             }
         }
@@ -93,7 +118,13 @@ impl Terms {
     }
 
     /// `c ? s + x : s + y` as `s + (c ? x : y)`, which makes a conditional sum a plain one.
-    pub(super) fn hoist_addends(&mut self, width: u32, condition: Term, then: Term, otherwise: Term) -> Option<Term> {
+    pub(super) fn hoist_addends(
+        &mut self,
+        width: u32,
+        condition: Term,
+        then: Term,
+        otherwise: Term,
+    ) -> Option<Term> {
         if self[then].kind != Kind::Sum && self[otherwise].kind != Kind::Sum {
             return None;
         }
@@ -105,7 +136,8 @@ impl Terms {
             return None;
         }
         let shared = self.combine(width, &shared, constant);
-        let [then, otherwise] = [then, otherwise].map(|arm| self.combine(width, &[(arm, 1), (shared, u128::MAX)], 0));
+        let [then, otherwise] =
+            [then, otherwise].map(|arm| self.combine(width, &[(arm, 1), (shared, u128::MAX)], 0));
         let rest = self.choose(condition, then, otherwise);
         Some(self.combine(width, &[(shared, 1), (rest, 1)], 0))
     }

@@ -6,10 +6,20 @@ use crate::terms::{Args, FALSE, Kind, TRUE, Term, Terms, ones, signed};
 
 impl Terms {
     /// The arguments of an associative operation, sorted, and its constants folded into `constant`.
-    fn flatten(&self, kind: Kind, args: &[Term], constant: &mut u128, fold: impl Fn(u128, u128) -> u128) -> Args {
+    fn flatten(
+        &self,
+        kind: Kind,
+        args: &[Term],
+        constant: &mut u128,
+        fold: impl Fn(u128, u128) -> u128,
+    ) -> Args {
         let mut flat = Args::new();
         for arg in args {
-            for &part in if self[*arg].kind == kind { &self[*arg].args[..] } else { std::slice::from_ref(arg) } {
+            for &part in if self[*arg].kind == kind {
+                &self[*arg].args[..]
+            } else {
+                std::slice::from_ref(arg)
+            } {
                 match self.value(part) {
                     Some(value) => *constant = fold(*constant, value),
                     None => flat.push(part),
@@ -20,7 +30,14 @@ impl Terms {
         flat
     }
 
-    fn gather(&mut self, kind: Kind, width: u32, mut args: Args, constant: u128, neutral: u128) -> Term {
+    fn gather(
+        &mut self,
+        kind: Kind,
+        width: u32,
+        mut args: Args,
+        constant: u128,
+        neutral: u128,
+    ) -> Term {
         if constant != neutral || args.is_empty() {
             let constant = self.constant(width, constant);
             args.insert(0, constant);
@@ -33,18 +50,23 @@ impl Terms {
         let is_and = kind == Kind::And;
         let neutral = if is_and { ones(width) } else { 0 };
         let mut constant = neutral;
-        let mut flat = self.flatten(kind, args, &mut constant, |a, b| if is_and { a & b } else { a | b });
+        let mut flat =
+            self.flatten(kind, args, &mut constant, |a, b| if is_and { a & b } else { a | b });
         flat.dedup();
         let has = |term: &Term| flat.binary_search(term).is_ok();
         let is_contradicted = |term: &Term| {
             let negation = self.traits[term.index()].negation;
-            negation.is_some_and(|negation| has(&negation) || (self[negation].kind == kind && self[negation].args.iter().all(has)))
+            negation.is_some_and(|negation| {
+                has(&negation)
+                    || (self[negation].kind == kind && self[negation].args.iter().all(has))
+            })
         };
         if constant == neutral ^ ones(width) || flat.iter().any(is_contradicted) {
             return self.constant(width, !neutral);
         }
         if is_and && width > 1 && constant != neutral && (constant + 1).is_power_of_two() {
-            let (kept, rest) = (constant.count_ones(), self.gather(kind, width, flat, neutral, neutral));
+            let (kept, rest) =
+                (constant.count_ones(), self.gather(kind, width, flat, neutral, neutral));
             let low = self.extract(0, kept, rest);
             return self.resize(kept, width, false, low);
         }
@@ -60,7 +82,11 @@ impl Terms {
             plain.push(if is_negated { self.not(arg) } else { arg });
         }
         let flat = self.flatten(Kind::Xor, &plain, &mut constant, |a, b| a ^ b);
-        let odd = flat.chunk_by(|a, b| a == b).filter(|run| run.len() % 2 == 1).map(|run| run[0]).collect();
+        let odd = flat
+            .chunk_by(|a, b| a == b)
+            .filter(|run| run.len() % 2 == 1)
+            .map(|run| run[0])
+            .collect();
         if width == 1 && constant == 1 {
             let even = self.gather(Kind::Xor, 1, odd, 0, 0);
             return self.not(even);
@@ -85,7 +111,13 @@ impl Terms {
         negation
     }
 
-    pub(super) fn ite(&mut self, width: u32, condition: Term, then: Term, otherwise: Term) -> Option<Term> {
+    pub(super) fn ite(
+        &mut self,
+        width: u32,
+        condition: Term,
+        then: Term,
+        otherwise: Term,
+    ) -> Option<Term> {
         if condition == TRUE || then == otherwise {
             return Some(then);
         }
@@ -101,19 +133,29 @@ impl Terms {
                 return Some(self.choose(opposite, otherwise, then));
             }
         }
-        let arm = |term: Term, index: usize| (self[term].kind == Kind::Ite && self[term].args[0] == condition).then(|| self[term].args[index]);
+        let arm = |term: Term, index: usize| {
+            (self[term].kind == Kind::Ite && self[term].args[0] == condition)
+                .then(|| self[term].args[index])
+        };
         if let (inner_then, inner_otherwise) = (arm(then, 1), arm(otherwise, 2))
             && inner_then.or(inner_otherwise).is_some()
         {
-            return Some(self.choose(condition, inner_then.unwrap_or(then), inner_otherwise.unwrap_or(otherwise)));
+            return Some(self.choose(
+                condition,
+                inner_then.unwrap_or(then),
+                inner_otherwise.unwrap_or(otherwise),
+            ));
         }
         if let Kind::Less { signed } = self[condition].kind
-            && (self[condition].args[..] == [then, otherwise] || self[condition].args[..] == [otherwise, then])
+            && (self[condition].args[..] == [then, otherwise]
+                || self[condition].args[..] == [otherwise, then])
         {
             let greatest = self[condition].args[0] == otherwise;
             return Some(self.make(Kind::Extremum { signed, greatest }, width, &[then, otherwise]));
         }
-        if let Some((signed, [then, otherwise])) = self.narrowed(then, otherwise).filter(|(_, narrow)| self.width(narrow[0]) > 1) {
+        if let Some((signed, [then, otherwise])) =
+            self.narrowed(then, otherwise).filter(|(_, narrow)| self.width(narrow[0]) > 1)
+        {
             let narrow = self.choose(condition, then, otherwise);
             return Some(self.resize(self.width(narrow), width, signed, narrow));
         }
@@ -132,7 +174,8 @@ impl Terms {
             _ => {}
         }
         let (first, second) = (self.parts(Kind::Or, then), self.parts(Kind::Or, otherwise));
-        let mut cases: Args = first.iter().copied().filter(|part| second.binary_search(part).is_ok()).collect();
+        let mut cases: Args =
+            first.iter().copied().filter(|part| second.binary_search(part).is_ok()).collect();
         let shared = cases.len();
         for (guard, mut parts) in [(condition, first), (opposite, second)] {
             parts.retain(|part| cases[..shared].binary_search(part).is_err());
@@ -142,15 +185,28 @@ impl Terms {
         self.any(&cases)
     }
 
-    pub(super) fn extremum(&mut self, is_signed: bool, greatest: bool, width: u32, args: &[Term]) -> Term {
+    pub(super) fn extremum(
+        &mut self,
+        is_signed: bool,
+        greatest: bool,
+        width: u32,
+        args: &[Term],
+    ) -> Term {
         if width == 1 {
             return self.make(if greatest == is_signed { Kind::And } else { Kind::Or }, 1, args);
         }
         let kind = Kind::Extremum { signed: is_signed, greatest };
-        let neutral = (if greatest { 0 } else { ones(width) }) ^ u128::from(is_signed) << (width - 1);
+        let neutral =
+            (if greatest { 0 } else { ones(width) }) ^ u128::from(is_signed) << (width - 1);
         let is_less = |a, b| if is_signed { signed(width, a) < signed(width, b) } else { a < b };
         let mut constant = neutral;
-        let mut flat = self.flatten(kind, args, &mut constant, |a, b| if is_less(a, b) == greatest { b } else { a });
+        let mut flat =
+            self.flatten(
+                kind,
+                args,
+                &mut constant,
+                |a, b| if is_less(a, b) == greatest { b } else { a },
+            );
         flat.dedup();
         self.gather(kind, width, flat, constant, neutral)
     }
