@@ -10,10 +10,10 @@ use lanehunt_hunt::{Input, check_all, check_pass};
 use lanehunt_ir::Module;
 use lanehunt_passes::Flags;
 use lanehunt_refine::{Judgement, Options, Pair, PairError, Verdict};
-use lanehunt_refine::{pair_by_name, pair_within};
+use lanehunt_refine::{keep_queries_in, pair_by_name, pair_within};
 use serde::Serialize;
 
-use crate::{Common, FAULT, INCONCLUSIVE, print};
+use crate::{Common, FAULT, INCONCLUSIVE, Oracle, print};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -29,6 +29,15 @@ pub struct Check {
     /// The module after a pass; functions are matched by name
     #[arg(conflicts_with = "flags")]
     target: Option<PathBuf>,
+    /// How functions are judged
+    #[arg(long, value_enum, default_value_t = Oracle::Prove)]
+    oracle: Oracle,
+    /// Use the prover alone; only its counterexamples are run
+    #[arg(long, conflicts_with = "oracle")]
+    no_runs: bool,
+    /// Write each query to the solver into this folder, as SMT-LIB
+    #[arg(long, value_name = "DIR")]
+    emit_smt: Option<PathBuf>,
     /// Flags for opt, in place of the RUN lines
     #[arg(last = true)]
     flags: Vec<String>,
@@ -53,6 +62,7 @@ struct Run {
 const LEAST_TO_TOTAL: usize = 10;
 
 struct Verdicts {
+    oracle: lanehunt_refine::Oracle,
     json: bool,
     status: u8,
     counts: BTreeMap<&'static str, usize>,
@@ -80,7 +90,9 @@ impl Verdicts {
     }
 
     fn check_pairs(mut self, pairs: &[Pair]) -> Result<u8> {
-        check_all(pairs, &Options::default(), &mut |judgement| self.show(&judgement, None));
+        check_all(pairs, &Options::default(), self.oracle, &mut |judgement| {
+            self.show(&judgement, None)
+        });
         self.finish()
     }
 
@@ -95,8 +107,22 @@ impl Verdicts {
 
 impl Check {
     pub fn execute(self, common: &Common) -> Result<u8> {
-        let verdicts =
-            Verdicts { json: common.json, status: 0, counts: BTreeMap::new(), printed: Ok(()) };
+        let oracle = match self.oracle {
+            _ if self.no_runs => lanehunt_refine::Oracle::ProveOnly,
+            Oracle::Test => lanehunt_refine::Oracle::Test,
+            Oracle::Prove => lanehunt_refine::Oracle::Prove,
+        };
+        if let Some(folder) = &self.emit_smt {
+            keep_queries_in(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        let verdicts = Verdicts {
+            oracle,
+            json: common.json,
+            status: 0,
+            counts: BTreeMap::new(),
+            printed: Ok(()),
+        };
         let input = Input::open(&self.source)?;
         if let Some(target) = &self.target {
             let files = format!("{} against {}", input.name, target.display());
@@ -151,7 +177,7 @@ fn check_runs(
     for (flags, mut source) in runs.iter().zip(vec![source; runs.len()]) {
         let run = Run { llvm: runner.llvm().to_string(), flags: flags.words() };
         let mut heading = (!common.json).then(|| format!("{}: opt {flags}", run.llvm));
-        check_pass(&mut runner, input, &mut source, flags, &mut |judgement| {
+        check_pass(&mut runner, input, &mut source, flags, verdicts.oracle, &mut |judgement| {
             heading.take().into_iter().for_each(|heading| verdicts.print(heading));
             verdicts.show(&judgement, Some(&run));
         })?;

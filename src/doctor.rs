@@ -38,6 +38,7 @@ pub fn execute(common: &Common) -> Result<u8> {
         let advice = "optional: `apt install llvm-22`, or give --llvm your own build folder";
         show("opt", Err(advice.to_owned()))?;
     }
+    show("solver", lanehunt_refine::solver_version())?;
     let fuzz = Command::new("cargo-fuzz").arg("--version").output();
     let fuzz = fuzz.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
     show(

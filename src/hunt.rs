@@ -10,13 +10,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use lanehunt_generate::Target;
 use lanehunt_hunt::{Budget, Campaign, Event, Summary};
 use lanehunt_passes::Flags;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::{Common, print};
+use crate::{Common, Oracle, print};
 
 const INTERRUPTED: u8 = 130;
 const GROUPS_SHOWN: usize = 20;
@@ -44,20 +44,17 @@ pub struct Hunt {
     #[arg(long, value_name = "DIR", default_value = "lanehunt-out")]
     out: PathBuf,
     /// How programs are judged
-    #[arg(long, value_enum, default_value_t = Oracle::Test)]
+    #[arg(long, value_enum, default_value_t = Oracle::Prove)]
     oracle: Oracle,
+    /// The share of the time that goes to proofs; with --programs, the share of the programs
+    #[arg(long, value_name = "PERCENT", default_value_t = 10, value_parser = value_parser!(u8).range(0..=100))]
+    proof_share: u8,
     /// Store findings as they were generated, as every hunt does
     #[arg(long)]
     no_reduce: bool,
     /// Flags for opt, laid over each program's own
     #[arg(last = true)]
     flags: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Oracle {
-    /// Run both sides in the interpreter
-    Test,
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -86,6 +83,7 @@ impl Hunt {
             budget: self.programs.map_or(Budget::Time(self.time), Budget::Programs),
             seed: self.seed.unwrap_or(default_seed),
             jobs: self.jobs.map_or(cores, usize::from),
+            proof_share: if self.oracle == Oracle::Test { 0 } else { self.proof_share },
             folder: self.out,
         };
         // The first signal ends the hunt with its summary, and a second ends it at once.

@@ -57,6 +57,14 @@ struct Common {
     json: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Oracle {
+    /// Run both sides in the interpreter
+    Test,
+    /// That, and prove what can be proved
+    Prove,
+}
+
 impl Common {
     fn llvm(&self) -> Result<Llvm> {
         Ok(Llvm::find(self.llvm.as_deref())?)

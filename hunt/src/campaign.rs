@@ -12,6 +12,7 @@ use lanehunt_generate::Target;
 use lanehunt_passes::{Flags, Llvm, Route};
 
 use crate::job::{Chunk, Job};
+use crate::parallel::STACK_BYTES;
 use crate::patience::Hangs;
 use crate::recorder::Recorder;
 use crate::trial::dialect;
@@ -39,6 +40,8 @@ pub struct Campaign {
     pub budget: Budget,
     pub seed: u64,
     pub jobs: usize,
+    /// The percentage of the time, or else of the programs, that goes to proofs.
+    pub proof_share: u8,
     pub folder: PathBuf,
 }
 
@@ -62,11 +65,15 @@ impl Campaign {
         thread::scope(|scope| {
             for sender in vec![sender; self.jobs] {
                 let (next, stop) = (&next, stop.clone());
-                scope.spawn(move || {
+                let work = move || {
                     if let Err(error) = Job::new(self, hangs, stop).work(next, &sender) {
                         _ = sender.send(Err(error));
                     }
-                });
+                };
+                thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, work)
+                    .expect("a thread starts");
             }
             let recorded = self.record(chunks, &mut recorder, hangs, interrupt, &stop, &mut on);
             stop.store(true, Relaxed);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use lanehunt_ir::{GlobalId, Linkage, LlvmVersion, Module, print_module};
 use lanehunt_passes::{Flags, Outcome, Runner};
-use lanehunt_refine::{Effort, Judgement, Options};
+use lanehunt_refine::{Effort, Judgement, Options, Oracle};
 
 use crate::output::{Failure, judge, read_output};
 use crate::{Error, Input};
@@ -16,6 +16,7 @@ pub fn check_pass(
     input: &Input,
     source: &mut Module,
     flags: &Flags,
+    oracle: Oracle,
     each: &mut dyn FnMut(Judgement),
 ) -> Result<(), Error> {
     let names: Vec<_> =
@@ -31,10 +32,10 @@ pub fn check_pass(
     {
         return Err(input.rejected(&message));
     }
-    match judge_outcome(runner, source, flags, outcome, None, each)? {
+    match judge_outcome(runner, source, flags, oracle, outcome, None, each)? {
         Ok(()) => {}
         Err(failure) if names.len() == 1 => each(failure.judgement(&names[0])),
-        Err(failure) => narrow(runner, source, flags, &failure)?.into_iter().for_each(each),
+        Err(failure) => narrow(runner, source, flags, oracle, &failure)?.into_iter().for_each(each),
     }
     Ok(())
 }
@@ -43,6 +44,7 @@ fn judge_outcome(
     runner: &mut Runner,
     source: &mut Module,
     flags: &Flags,
+    oracle: Oracle,
     outcome: Outcome,
     only: Option<&str>,
     each: &mut dyn FnMut(Judgement),
@@ -50,7 +52,7 @@ fn judge_outcome(
     let options = Options { effort: Effort::Thorough, flags_are_local: flags.are_local() };
     Ok(match outcome {
         Outcome::Output(text) => read_output(runner, source, &text)?
-            .and_then(|target| judge(source, &target, only, &options, each)),
+            .and_then(|target| judge(source, &target, only, &options, oracle, each)),
         Outcome::Rejected(message) => Err(Failure::rejected(&message)),
         Outcome::Crash(crash) => Err(Failure::Crash(crash)),
     })
@@ -61,6 +63,7 @@ fn narrow(
     runner: &mut Runner,
     source: &Module,
     flags: &Flags,
+    oracle: Oracle,
     failure: &Failure,
 ) -> Result<Vec<Judgement>, Error> {
     let version = LlvmVersion(runner.llvm().version.major());
@@ -83,7 +86,9 @@ fn narrow(
         part.globals[root].linkage = Linkage::External;
         let outcome = runner.run(flags, print_module(&part, version).as_bytes())?;
         let keep = &mut |judgement| judgements.push(judgement);
-        if let Err(failure) = judge_outcome(runner, &mut part, flags, outcome, Some(name), keep)? {
+        if let Err(failure) =
+            judge_outcome(runner, &mut part, flags, oracle, outcome, Some(name), keep)?
+        {
             crashed.extend(matches!(failure, Failure::Crash(_)).then_some(name));
             judgements.push(failure.judgement(name));
         }

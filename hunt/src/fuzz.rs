@@ -72,7 +72,8 @@ fn find_fault(
     let program = generate(target, version, &mut Unstructured::new(&padded(bytes)));
     let mut trial = Trial::new(target, program, &Flags::default(), version)?;
     let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
-    let conclusion = conclude(runner, &mut trial, outcome, count_shapes)?;
+    let conclusion =
+        conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, count_shapes)?;
     if !conclusion.judgement.is_some_and(|judgement| judgement.verdict.is_fault()) {
         return Ok(None);
     }

@@ -13,6 +13,7 @@ use lanehunt_passes::{Crash, CrashKind, Flags, Limits, Outcome, Runner};
 
 use crate::output::Failure;
 use crate::patience::{Hangs, first_limit};
+use crate::proofs::ProofShare;
 use crate::recorder::Report;
 use crate::trial::{Conclusion, Trial, conclude, dialect};
 use crate::{Budget, Campaign, Error};
@@ -33,13 +34,14 @@ pub(crate) struct Job<'a> {
     hasty: Runner,
     /// Under the full limit.
     patient: Runner,
+    proofs: ProofShare,
 }
 
 impl<'a> Job<'a> {
     pub fn new(campaign: &'a Campaign, hangs: &'a Hangs, stop: Arc<AtomicBool>) -> Self {
         let limits = Limits { interrupt: stop, ..Limits::default() };
         let [hasty, patient] = [limits.clone(), limits].map(|it| Runner::new(&campaign.llvm, it));
-        Self { campaign, hangs, hasty, patient }
+        Self { campaign, hangs, hasty, patient, proofs: ProofShare::new(campaign) }
     }
 
     pub fn work(
@@ -132,7 +134,11 @@ impl<'a> Job<'a> {
         slow: bool,
     ) -> Result<Option<Report>, Error> {
         // A bug of ours, too, should cost one program and not the night.
-        let attempt = AssertUnwindSafe(|| conclude(&mut self.patient, &mut trial, outcome, |_| {}));
+        let oracle = self.proofs.oracle(index);
+        let attempt = AssertUnwindSafe(|| {
+            self.proofs
+                .time(oracle, || conclude(&mut self.patient, &mut trial, outcome, oracle, |_| {}))
+        });
         let conclusion = match panic::catch_unwind(attempt) {
             Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => return Ok(None),
             Ok(conclusion) => conclusion?,

@@ -9,6 +9,7 @@ mod job;
 mod output;
 mod parallel;
 mod patience;
+mod proofs;
 mod recorder;
 mod store;
 mod summary;

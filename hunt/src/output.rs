@@ -2,7 +2,7 @@
 
 use lanehunt_ir::{Module, parse, verify};
 use lanehunt_passes::{Crash, Runner};
-use lanehunt_refine::{Judgement, Options, PairError, Verdict, pair_by_name};
+use lanehunt_refine::{Judgement, Options, Oracle, PairError, Verdict, pair_by_name};
 
 use crate::{Error, check_all};
 
@@ -65,12 +65,13 @@ pub(crate) fn judge(
     target: &Module,
     only: Option<&str>,
     options: &Options,
+    oracle: Oracle,
     each: &mut dyn FnMut(Judgement),
 ) -> Result<(), Failure> {
     match pair_by_name(source, target) {
         Ok(mut pairs) => {
             pairs.retain(|pair| only.is_none_or(|name| pair.source.name() == name));
-            check_all(&pairs, options, each);
+            check_all(&pairs, options, oracle, each);
             Ok(())
         }
         Err(PairError::NothingInCommon) => {

@@ -5,15 +5,20 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
-use lanehunt_refine::{Judgement, Options, Pair, check};
+use lanehunt_refine::{Judgement, Options, Oracle, Pair, judge};
 
 /// As much as the main thread has.
-const STACK_BYTES: usize = 8 << 20;
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 /// Hands `each` the judgements in the order of `pairs`, as soon as they are known.
-pub fn check_all(pairs: &[Pair], options: &Options, each: &mut dyn FnMut(Judgement)) {
+pub fn check_all(
+    pairs: &[Pair],
+    options: &Options,
+    oracle: Oracle,
+    each: &mut dyn FnMut(Judgement),
+) {
     if let [only] = pairs {
-        return each(check(only, options));
+        return each(judge(only, options, oracle));
     }
     let jobs = thread::available_parallelism().map_or(1, usize::from).min(pairs.len());
     let next = &AtomicUsize::new(0);
@@ -24,7 +29,7 @@ pub fn check_all(pairs: &[Pair], options: &Options, each: &mut dyn FnMut(Judgeme
                 while let at = next.fetch_add(1, Relaxed)
                     && let Some(pair) = pairs.get(at)
                 {
-                    _ = sender.send((at, check(pair, options)));
+                    _ = sender.send((at, judge(pair, options, oracle)));
                 }
             };
             let builder = thread::Builder::new().stack_size(STACK_BYTES);

@@ -116,7 +116,10 @@ impl Recorder {
         let summary = &mut self.summary;
         *summary.verdicts.entry(verdict.name().to_owned()).or_default() += 1;
         match verdict {
-            Verdict::Tested { .. } | Verdict::Miscompile(_) => summary.defined += 1,
+            Verdict::Proved { .. }
+            | Verdict::Bounded { .. }
+            | Verdict::Tested { .. }
+            | Verdict::Miscompile(_) => summary.defined += 1,
             Verdict::Crash { .. } => {}
             Verdict::Inconclusive { reason } => {
                 let reasons = &mut summary.inconclusive;

@@ -3,7 +3,7 @@
 use lanehunt_generate::{Program, Target};
 use lanehunt_ir::{LlvmVersion, Module, print_module};
 use lanehunt_passes::{Flags, Llvm, Outcome, Runner};
-use lanehunt_refine::{Effort, Judgement, Options, Verdict};
+use lanehunt_refine::{Effort, Judgement, Options, Oracle, Verdict};
 
 use crate::output::{Failure, judge, read_output};
 use crate::unchanged::is_unchanged;
@@ -63,7 +63,7 @@ impl Trial {
         let input = self.input();
         let mut judgements = Vec::new();
         let mut keep = |judgement| judgements.push(judgement);
-        check_pass(runner, &input, &mut input.parse()?, &self.flags, &mut keep)?;
+        check_pass(runner, &input, &mut input.parse()?, &self.flags, Oracle::Prove, &mut keep)?;
         Ok(judgements.into_iter().find(|judgement| judgement.verdict.is_fault()))
     }
 }
@@ -73,6 +73,7 @@ pub(crate) fn conclude(
     runner: &mut Runner,
     trial: &mut Trial,
     outcome: Outcome,
+    oracle: Oracle,
     observe: impl FnOnce(&Module),
 ) -> Result<Conclusion, Error> {
     let mut source = trial.module.take().map_or_else(|| trial.input().parse(), Ok)?;
@@ -88,7 +89,9 @@ pub(crate) fn conclude(
             observe(&target);
             let options =
                 Options { effort: Effort::Quick, flags_are_local: trial.flags.are_local() };
-            judge(&source, &target, Some(FUNCTION), &options, &mut |it| judgement = Some(it))
+            judge(&source, &target, Some(FUNCTION), &options, oracle, &mut |it| {
+                judgement = Some(it)
+            })
         }
         Err(failure) => Err(failure),
     };
@@ -107,6 +110,6 @@ pub(crate) fn group_of(target: Target, verdict: &Verdict) -> Option<String> {
             Some(format!("{target} {}: {before} to {after}", fault.kind.name()))
         }
         Verdict::Crash { reason } => Some(format!("{target} crash: {reason}")),
-        Verdict::Tested { .. } | Verdict::Inconclusive { .. } => None,
+        _ => None,
     }
 }

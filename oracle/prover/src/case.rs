@@ -43,7 +43,9 @@ pub struct Assumptions {
     pub apart: Vec<Apartness>,
     /// The source is followed round a loop with an unknown trip count this many times.
     pub turns: u32,
-pub even_split: bool,
+    /// And round any loop this many.
+    pub certain_turns: u32,
+    pub even_split: bool,
 }
 
 pub enum Stop {
@@ -85,7 +87,7 @@ pub struct Case<'a, 'm> {
     pub roots: Vec<Root>,
     pub memory: [Memory; 2],
     /// Whether anything has depended on how `get.vector.length` splits.
-pub splits: bool,
+    pub splits: bool,
     choice_counts: [FxHashMap<(Choice, Args), u32>; 2],
     pub source_choices: Vec<Term>,
     pub target_chooses: bool,
@@ -95,8 +97,8 @@ pub splits: bool,
     pub licences: FxHashMap<Term, Flags>,
     /// The flags that all of the source's regrouped operations have, if it has any.
     pub regrouping: Option<Flags>,
-    /// Whether the source was cut short in a loop.
-    pub is_cut: bool,
+    /// The fewest turns after which the source was cut short in a loop.
+    pub cut_at: Option<u32>,
     /// The most times that a vector loop of the target ran.
     pub vector_turns: u32,
 }
@@ -130,7 +132,7 @@ impl<'a, 'm> Case<'a, 'm> {
             stand_ins: Vec::new(),
             licences: FxHashMap::default(),
             regrouping: None,
-            is_cut: false,
+            cut_at: None,
             vector_turns: 0,
         }
     }

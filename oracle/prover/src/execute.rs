@@ -68,7 +68,7 @@ impl Case<'_, '_> {
         while let Some(((_, goes_round, _), (block, arrivals))) = frame.waiting.pop_first() {
             let (guard, phis) = self.join(arrivals);
             self.guard = guard;
-            if self.may_enter(&mut frame, block, goes_round) {
+            if !self.facts.is_absurd && self.may_enter(&mut frame, block, goes_round) {
                 self.block(&mut frame, block, &phis)?;
             }
         }
@@ -96,25 +96,29 @@ impl Case<'_, '_> {
         };
         let ((entry, turns, uncertain), lanes) = (&mut frame.loops[index], flow.loops[index].lanes);
         frame.has_looped = true;
+        let is_source = self.side == Side::Source;
+        let mut cut = None;
         if !goes_round {
             (*entry, *turns, *uncertain) = (self.guard, 0, 1);
         } else if self.guard != *entry {
-            *uncertain += 1;
-            *entry = self.guard;
-            let most = if self.side == Side::Source {
-                self.assumptions.turns
-            } else {
-                self.assumptions.turns.div_ceil(lanes) + 1
-            };
+            (*entry, *uncertain) = (self.guard, *uncertain + 1);
             if self.rules_out(TRUE) {
                 return false;
             }
-            if *uncertain > most {
-                self.is_cut |= self.side == Side::Source;
-                self.stand_ins.extend((self.side == Side::Target).then_some(FALSE));
-                self.demand(FALSE);
-                return false;
+            let most = self.assumptions.turns;
+            cut = Some(most)
+                .filter(|_| *uncertain > if is_source { most } else { most.div_ceil(lanes) + 1 });
+        }
+        // A loop that ends on equality may run through the whole range of its counter.
+        let certain = self.assumptions.certain_turns;
+        if let Some(most) = cut.or(Some(certain).filter(|_| is_source && *turns >= certain)) {
+            if is_source {
+                self.cut_at = Some(self.cut_at.map_or(most, |other| other.min(most)));
+            } else {
+                self.stand_ins.push(FALSE);
             }
+            self.demand(FALSE);
+            return false;
         }
         *turns += 1;
         if self.side == Side::Target && lanes > 1 {

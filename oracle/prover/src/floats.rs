@@ -84,10 +84,14 @@ impl Case<'_, '_> {
             self.fix_operands(rule, format, &mut lanes);
         }
         if let Some(index) = self.passed_on(rule, lanes) {
-let copied = self.float(&Rule { op: LaneOp::FCopy, ..*rule }, [lanes[index]; 3]);
-return Lane { any_nan: TRUE, poison: self.t.or(copied.poison, lanes[1 - index].poison), ..copied };
-}
-let regrouped = self.regrouped(rule, lanes);
+            let copied = self.float(&Rule { op: LaneOp::FCopy, ..*rule }, [lanes[index]; 3]);
+            return Lane {
+                any_nan: TRUE,
+                poison: self.t.or(copied.poison, lanes[1 - index].poison),
+                ..copied
+            };
+        }
+        let regrouped = self.regrouped(rule, lanes);
         let mut result = regrouped.unwrap_or_else(|| self.as_written(rule, lanes));
         let latitude = rule.latitude();
         let keeps_nan =
@@ -111,25 +115,28 @@ let regrouped = self.regrouped(rule, lanes);
     }
 
     /// The operand that an addition of -0 or a multiplication by 1 gives back.
-fn passed_on(&self, rule: &Rule, lanes: [Lane; 3]) -> Option<usize> {
-let format = rule.input.format().filter(|_| !(self.mode.regroups && rule.flags.contains(Flags::REASSOC)))?;
-let neutral = match rule.op {
-LaneOp::Float(FloatOp::Add) => format.sign_bit(),
-LaneOp::Float(FloatOp::Mul) => format.narrow(1.0),
-_ => return None,
-};
-(0..2).find(|index| self.t.value(lanes[1 - index].bits) == Some(neutral.into()))
-}
+    fn passed_on(&self, rule: &Rule, lanes: [Lane; 3]) -> Option<usize> {
+        let format = rule
+            .input
+            .format()
+            .filter(|_| !(self.mode.regroups && rule.flags.contains(Flags::REASSOC)))?;
+        let neutral = match rule.op {
+            LaneOp::Float(FloatOp::Add) => format.sign_bit(),
+            LaneOp::Float(FloatOp::Mul) => format.narrow(1.0),
+            _ => return None,
+        };
+        (0..2).find(|index| self.t.value(lanes[1 - index].bits) == Some(neutral.into()))
+    }
 
-/// Poison that stands for a regrouped result, or any part of one, breaking these flags.
-fn breaks_regrouped(&mut self, flags: Flags, poison: Term) -> Term {
-(flags & (Flags::NNAN | Flags::NINF)).iter().fold(poison, |poison, flag| {
-let breaks = self.t.var(Unknown::RegroupingBreaks(flag.bits()), 1, &[]);
-self.t.or(poison, breaks)
-})
-}
+    /// Poison that stands for a regrouped result, or any part of one, breaking these flags.
+    fn breaks_regrouped(&mut self, flags: Flags, poison: Term) -> Term {
+        (flags & (Flags::NNAN | Flags::NINF)).iter().fold(poison, |poison, flag| {
+            let breaks = self.t.var(Unknown::RegroupingBreaks(flag.bits()), 1, &[]);
+            self.t.or(poison, breaks)
+        })
+    }
 
-fn as_written(&mut self, rule: &Rule, lanes: [Lane; 3]) -> Lane {
+    fn as_written(&mut self, rule: &Rule, lanes: [Lane; 3]) -> Lane {
         let [a, b, c] = lanes.map(|lane| lane.bits);
         if rule.op == LaneOp::FMulAdd {
             self.t.fusion = self.choice(Choice::Fusion, &[a.min(b), a.max(b), c], 1);
@@ -178,9 +185,9 @@ fn as_written(&mut self, rule: &Rule, lanes: [Lane; 3]) -> Lane {
 
     /// The result as a bag of operands, where the mode and the flags allow that.
     fn regrouped(&mut self, rule: &Rule, [a, b, c]: [Lane; 3]) -> Option<Lane> {
-if rule.op == LaneOp::FCopy && matches!(self.t[a.bits].kind, Kind::Regrouped(..)) {
-return Some(Lane::new(a.bits, self.breaks_regrouped(rule.flags, a.poison)));
-}
+        if rule.op == LaneOp::FCopy && matches!(self.t[a.bits].kind, Kind::Regrouped(..)) {
+            return Some(Lane::new(a.bits, self.breaks_regrouped(rule.flags, a.poison)));
+        }
         let format = rule
             .input
             .format()

@@ -168,6 +168,6 @@ impl Lanes for Case<'_, '_> {
 
     fn splits_evenly(&mut self) -> Lane {
         self.splits = true;
-Lane::new(self.t.truth(self.assumptions.even_split), FALSE)
+        Lane::new(self.t.truth(self.assumptions.even_split), FALSE)
     }
 }

@@ -284,8 +284,11 @@ impl Case<'_, '_> {
         }
         self.memory[0].initial_reads.insert((address, scalar));
         let lane = self.through(&[address], scalar);
-let root = scalar.is_ptr().then(|| self.foreign_root(Origin::Loaded(address), lane.bits)).transpose()?;
-Ok(Lane { root, ..lane })
+        let root = scalar
+            .is_ptr()
+            .then(|| self.foreign_root(Origin::Loaded(address), lane.bits))
+            .transpose()?;
+        Ok(Lane { root, ..lane })
     }
 
     fn of_constant(&mut self, span: Span, address: Term, scalar: Scalar) -> Result<Lane, Stop> {

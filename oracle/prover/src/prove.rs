@@ -14,6 +14,8 @@ use crate::{Solver, bounds};
 
 /// The most cases that several loop bounds are combined into.
 const MOST_TUPLES: u32 = 400;
+/// The longest loop with a constant trip count that is unrolled.
+const MOST_TURNS: u32 = 1100;
 
 /// Two functions of one signature, in modules that have passed the type checker.
 pub struct Task<'m> {
@@ -70,10 +72,11 @@ struct Prover<'a, 'm> {
     vscale: Option<u32>,
     /// The mode that last worked.
     mode: Mode,
-    is_cut: bool,
+    cut_at: Option<u32>,
     is_vacuous: bool,
     vector_turns: u32,
-splits: bool, }
+    splits: bool,
+}
 
 pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     let mut t = Terms::default();
@@ -85,9 +88,10 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
         limit: limits.work,
         vscale: None,
         mode: Mode { choosing: Choosing::Alike, regroups: false },
-        is_cut: false,
+        cut_at: None,
         is_vacuous: true,
-        vector_turns: 0, splits: false,
+        vector_turns: 0,
+        splits: false,
     };
     let outcome = prover.at_each_vscale().unwrap_or_else(|outcome| outcome);
     let queries = prover.asker.count;
@@ -144,19 +148,28 @@ impl<'m> Prover<'_, 'm> {
         if self.is_vacuous {
             return Err(Outcome::GaveUp("the source is never defined within the bounds".into()));
         }
-        let policies = self.splits.then(|| "`get.vector.length` taking the most or splitting evenly".to_owned());
-if bounds.iter().all(Option::is_none) {
+        let policies = self
+            .splits
+            .then(|| "`get.vector.length` taking the most or splitting evenly".to_owned());
+        if bounds.iter().all(Option::is_none) {
             let is_all =
                 covered.len() == task.vscales.len() && (task.has_all_vscales || covered.is_empty());
             let list = covered.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
-            let parts: Vec<_> = (!is_all).then(|| format!("vscale {list}")).into_iter().chain(policies).collect();
-return Ok(if parts.is_empty() { Outcome::Proved } else { Outcome::Bounded(parts.join("; ")) });
+            let parts: Vec<_> =
+                (!is_all).then(|| format!("vscale {list}")).into_iter().chain(policies).collect();
+            return Ok(if parts.is_empty() {
+                Outcome::Proved
+            } else {
+                Outcome::Bounded(parts.join("; "))
+            });
         }
         let at = covered.iter().map(|vscale| format!(" at vscale {vscale}")).chain([String::new()]);
         let parts: Vec<_> = bounds
             .into_iter()
             .zip(at)
-            .map(|(bound, at)| bound.unwrap_or_else(|| "any input".into()) + &at).chain(policies).collect();
+            .map(|(bound, at)| bound.unwrap_or_else(|| "any input".into()) + &at)
+            .chain(policies)
+            .collect();
         Ok(Outcome::Bounded(parts.join("; ")))
     }
 
@@ -178,21 +191,23 @@ return Ok(if parts.is_empty() { Outcome::Proved } else { Outcome::Bounded(parts.
                 .sum()
         };
         let counters = &counters[..counters.len().min(4)];
-        (self.is_cut, self.vector_turns) = (false, 0);
+        (self.cut_at, self.vector_turns) = (None, 0);
         let with = |prover: &mut Self, values: Vec<u128>, turns| {
             let arguments = counters
                 .iter()
                 .zip(values)
                 .map(|(&counter, value)| (first_lane(counter), value))
                 .collect();
-            let assumptions = Assumptions { arguments, turns, ..Assumptions::default() };
-let split_before = std::mem::take(&mut prover.splits);
-prover.case(&programs, assumptions.clone())?;
-if prover.splits {
-prover.case(&programs, Assumptions { even_split: true, ..assumptions })?;
-}
-prover.splits |= split_before;
-Ok(())
+            let certain_turns = if counters.is_empty() { MOST_TURNS } else { 4 * turns + 64 };
+            let assumptions =
+                Assumptions { arguments, turns, certain_turns, ..Assumptions::default() };
+            let split_before = std::mem::take(&mut prover.splits);
+            prover.case(&programs, assumptions.clone())?;
+            if prover.splits {
+                prover.case(&programs, Assumptions { even_split: true, ..assumptions })?;
+            }
+            prover.splits |= split_before;
+            Ok(())
         };
         while counters.len() > 1 && (most + 1).saturating_pow(counters.len() as u32) > MOST_TUPLES {
             most -= 1;
@@ -214,15 +229,8 @@ Ok(())
             .map(|&counter| print_value(source.0, source.1, Value::Param(counter as u32)))
             .collect();
         let fixed = (!names.is_empty()).then(|| format!("{} from 0 to {most}", names.join(", ")));
-        let cut = self.is_cut.then(|| {
-            format!("at most {turns} iterations of a loop whose end depends on anything else")
-        });
-        let cut = if fixed.is_some() {
-            cut
-        } else {
-            self.is_cut.then(|| format!("at most {turns} iterations of each loop"))
-        };
-        Ok(fixed.into_iter().chain(cut).reduce(|fixed, cut| format!("{fixed}, and {cut}")))
+        let cut = self.cut_at.map(|turns| format!("at most {turns} iterations of each loop"));
+        Ok(fixed.into_iter().chain(cut).reduce(|fixed, cut| format!("{fixed} and {cut}")))
     }
 
     /// Runs a case in one mode. Returns its goals, and the other modes that might do better.
@@ -246,8 +254,8 @@ Ok(())
         if mode.choosing == Choosing::Freely && !case.can_quantify() {
             return Err((Stop::TooLarge, Default::default()));
         }
-        self.is_cut |= case.is_cut;
-self.splits |= case.splits;
+        self.cut_at = self.cut_at.into_iter().chain(case.cut_at).min();
+        self.splits |= case.splits;
         self.is_vacuous &= case.facts.is_absurd;
         self.vector_turns = self.vector_turns.max(case.vector_turns);
         if case.goals.is_empty() || case.facts.is_absurd {

@@ -94,9 +94,12 @@ impl Case<'_, '_> {
             return Ok(self.root_term(index));
         }
         let (index, width) = (self.roots.len() as u32, self.pointer_width());
-        let (offset, size) = (self.t.var(Unknown::Offset(index), width, &[]), self.t.var(Unknown::Size(index), width, &[]));
-// Measuring back from the pointer leaves its address out of every check of bounds.
-let start = self.t.int(IntOp::Sub, width, address, offset);
+        let (offset, size) = (
+            self.t.var(Unknown::Offset(index), width, &[]),
+            self.t.var(Unknown::Size(index), width, &[]),
+        );
+        // Measuring back from the pointer leaves its address out of every check of bounds.
+        let start = self.t.int(IntOp::Sub, width, address, offset);
         self.add_root(origin, start, size)
     }
 

@@ -27,11 +27,11 @@ pub type Args = SmallVec<[Term; 4]>;
 pub enum Unknown {
     Argument(u32),
     ArgumentPoison(u32),
-    
+
     /// Where a global starts.
-Start(u32),
-/// How far into its object a pointer is, and the object's size.
-Offset(u32),
+    Start(u32),
+    /// How far into its object a pointer is, and the object's size.
+    Offset(u32),
     Size(u32),
     /// The how-manieth choice of its kind, and whether it is the source's alone.
     Choice {

@@ -9,9 +9,10 @@ use lanehunt_interpreter::{Input, ObjectName};
 use lanehunt_ir::Type;
 use lanehunt_prover::{Limits, Outcome, Proof, Solver, Task, prove};
 
-use crate::recipe::Zeros;
+use crate::roles::Uses;
 use crate::search::DEFAULT_FUEL;
-use crate::survey::{Survey, Uses, vscale_range};
+use crate::supply::Zeros;
+use crate::survey::{Survey, vscale_range};
 use crate::trial::{Rig, Terms, Trial};
 use crate::{Effort, Judgement, Options, Pair, Verdict, check, report};
 
@@ -56,7 +57,7 @@ fn attempt(pair: &Pair, limits: Limits) -> Proof {
     let (survey, function) = (Survey::new(pair), pair.source.function());
     let is_counter = |&index: &usize| {
         matches!(pair.source.module.types[function.params[index].ty], Type::Int(2..))
-            && survey.parameter(pair.source.id, index).uses.contains(Uses::BOUND)
+            && survey.roles.parameter(pair.source.id, index).uses.contains(Uses::BOUND)
     };
     let task = Task {
         source: (pair.source.module, function),

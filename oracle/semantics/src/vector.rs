@@ -279,9 +279,10 @@ fn vector_length<L: Lanes>(
     let (all, most) = (l.resize(counter, LENGTH, left)?, l.constant(LENGTH, most.into()));
     let rounded_up = l.int_with(IntOp::Add, LENGTH, all, 1)?;
     let half = l.int_with(IntOp::LShr, LENGTH, rounded_up, 1)?;
-// The policy is asked for only where it can matter.
-let is_moot = l.known(Scalar::BOOL, needs_two) == Some(0) || l.known(Scalar::BOOL, needs_three) == Some(1);
-let evenly = if is_moot { l.constant(Scalar::BOOL, 0) } else { l.splits_evenly() };
+    // The policy is asked for only where it can matter.
+    let is_moot = l.known(Scalar::BOOL, needs_two) == Some(0)
+        || l.known(Scalar::BOOL, needs_three) == Some(1);
+    let evenly = if is_moot { l.constant(Scalar::BOOL, 0) } else { l.splits_evenly() };
     let first_of_two = l.select(evenly, half, most);
     let first_of_several = l.select(needs_three, most, first_of_two);
     Ok(l.select(needs_two, first_of_several, all))

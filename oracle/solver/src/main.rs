@@ -18,8 +18,9 @@ const MEMORY_MEGABYTES: &str = "768";
 
 fn solve(effort: u32, wanted: u32, script: &str) -> String {
     // On queries about addresses this is many times faster than bit-blasting them whole.
-let tactic = Tactic::new("simplify").and_then(&Tactic::new("solve-eqs")).and_then(&Tactic::new("smt"));
-let (solver, mut params) = (tactic.solver(), Params::new());
+    let tactic =
+        Tactic::new("simplify").and_then(&Tactic::new("solve-eqs")).and_then(&Tactic::new("smt"));
+    let (solver, mut params) = (tactic.solver(), Params::new());
     params.set_u32("rlimit", effort);
     solver.set_params(&params);
     solver.from_string(script);

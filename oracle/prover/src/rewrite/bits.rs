@@ -100,19 +100,31 @@ impl Terms {
             Kind::Extend { signed: inner } if signed || !inner => {
                 Some(self.make(Kind::Extend { signed: inner }, width, &[self[a].args[0]]))
             }
-            Kind::Sum | Kind::Product if self.is_exact(a) && (signed || self.signed_bounds(a).0 >= 0) => {
-// Nothing wrapped, so it could as well have been computed wide.
-let narrow = self.width(a);
-if self[a].kind == Kind::Product {
-let factors: Args = self[a].args.clone().into_iter().map(|factor| self.resize(narrow, width, true, factor)).collect();
-return Some(self.make(Kind::Product, width, &factors));
-}
-let (constant, addends) = self.addends(a);
-let widen = |number| crate::terms::signed(narrow, number) as u128;
-let wide: Addends = addends.into_iter().map(|(term, coefficient)| (self.resize(narrow, width, true, term), widen(coefficient))).collect();
-Some(self.combine(width, &wide, widen(constant)))
-}
-_ if signed && self.signed_bounds(a).0 >= 0 => {
+            Kind::Sum | Kind::Product
+                if self.is_exact(a) && (signed || self.signed_bounds(a).0 >= 0) =>
+            {
+                // Nothing wrapped, so it could as well have been computed wide.
+                let narrow = self.width(a);
+                if self[a].kind == Kind::Product {
+                    let factors: Args = self[a]
+                        .args
+                        .clone()
+                        .into_iter()
+                        .map(|factor| self.resize(narrow, width, true, factor))
+                        .collect();
+                    return Some(self.make(Kind::Product, width, &factors));
+                }
+                let (constant, addends) = self.addends(a);
+                let widen = |number| crate::terms::signed(narrow, number) as u128;
+                let wide: Addends = addends
+                    .into_iter()
+                    .map(|(term, coefficient)| {
+                        (self.resize(narrow, width, true, term), widen(coefficient))
+                    })
+                    .collect();
+                Some(self.combine(width, &wide, widen(constant)))
+            }
+            _ if signed && self.signed_bounds(a).0 >= 0 => {
                 Some(self.make(Kind::Extend { signed: false }, width, &[a]))
             }
             _ => None,

@@ -41,15 +41,15 @@ impl Terms {
     }
 
     /// Whether a sum or a product cannot wrap.
-pub(crate) fn is_exact(&self, term: Term) -> bool {
-self.proven_bounds(&self[term]).is_some()
-}
+    pub(crate) fn is_exact(&self, term: Term) -> bool {
+        self.proven_bounds(&self[term]).is_some()
+    }
 
-pub(crate) fn bounds(&self, node: &Node) -> Bounds {
-self.proven_bounds(node).unwrap_or_else(|| widest(node.width.into()))
-}
+    pub(crate) fn bounds(&self, node: &Node) -> Bounds {
+        self.proven_bounds(node).unwrap_or_else(|| widest(node.width.into()))
+    }
 
-fn proven_bounds(&self, Node { kind, width, args }: &Node) -> Option<Bounds> {
+    fn proven_bounds(&self, Node { kind, width, args }: &Node) -> Option<Bounds> {
         let (width, of) = (u32::from(*width), |&arg: &Term| self.signed_bounds(arg));
         let hull =
             |args: &[Term]| args.iter().map(of).reduce(|(a, b), (c, d)| (a.min(c), b.max(d)));
