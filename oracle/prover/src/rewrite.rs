@@ -6,6 +6,8 @@ mod bounds;
 mod compare;
 mod linear;
 mod logic;
+#[cfg(test)]
+mod tests;
 
 use lanehunt_semantics::{Conversion, Domain, FloatOp, Format, IntOp, Word128};
 
