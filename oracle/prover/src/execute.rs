@@ -390,8 +390,13 @@ impl Case<'_, '_> {
             Action::Lifetime { .. } if self.side == Side::Source => {}
             Action::Nothing => {}
             Action::Call => return unsupported("a call"),
-            Action::Copy { .. } | Action::Fill { .. } => {
-                return unsupported("`memcpy` or `memset`");
+            &Action::Copy { may_overlap, aligns } => {
+                let claims = claims(self);
+                self.copy(may_overlap, aligns, claims, operands)?;
+            }
+            &Action::Fill { align } => {
+                let claims = claims(self);
+                self.fill(align, claims, operands)?;
             }
             Action::Lifetime { .. } | Action::StackSave | Action::StackRestore => {
                 return unsupported("the lifetime of a stack object");

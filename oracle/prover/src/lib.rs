@@ -17,6 +17,7 @@
 mod access;
 mod aliasing;
 mod bounds;
+mod bulk;
 mod case;
 mod execute;
 mod facts;

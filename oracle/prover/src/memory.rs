@@ -55,6 +55,8 @@ pub struct Memory {
     pub claims: IndexSet<Claims, FxBuildHasher>,
     pub conflicts: FxHashMap<(usize, usize), bool>,
     pub declarations: FxHashMap<lanehunt_ir::MdId, u32>,
+    /// How many bytes `memcpy` and `memmove` have moved.
+    pub copied: u64,
     /// The bytes of constants, by root.
     presets: FxHashMap<usize, Vec<u8>>,
     /// The address and type of each read of the initial memory.

@@ -47,6 +47,10 @@ impl Case<'_, '_> {
         {
             self.refines(TRUE, scalar, expected, actual);
         }
+        if self.memory[1].copied < self.memory[0].copied {
+            // Bytes carry no provenance here, so its loss would go unseen.
+            return unsupported("a `memcpy` that has become loads and stores");
+        }
         self.compare_memory()?;
         self.rule_out_new_writes();
         self.uphold_claims()?;

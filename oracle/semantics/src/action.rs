@@ -3,7 +3,7 @@
 use lanehunt_ir::{Flags, Value};
 use smallvec::SmallVec;
 
-use crate::{Field, Fields, Rule, Scalar, Shape};
+use crate::{Field, Fields, Rule, Scalar, Shape, X86};
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -150,6 +150,8 @@ pub enum Pure {
         scalar: Scalar,
         offset: i32,
     },
+    /// Left, right.
+    X86(X86),
     /// Two pointers: the lanes that can run together without a hazard between them.
     DependenceMask {
         pointer: Scalar,

@@ -26,6 +26,7 @@ mod softfloat;
 pub mod tbaa;
 mod vector;
 mod word;
+mod x86;
 
 pub use action::*;
 pub use claim::*;
@@ -39,6 +40,7 @@ pub use rule::*;
 pub use shape::*;
 pub use vector::{evaluate, repack};
 pub use word::{Word64, Word128};
+pub use x86::X86;
 
 /// A construct that has no model, by name.
 #[derive(Clone, Debug, PartialEq, Eq)]

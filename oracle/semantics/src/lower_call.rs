@@ -9,7 +9,7 @@ use crate::intrinsics::{self, Entry, Intrinsic, Layout};
 use crate::lower::lanes_of;
 use crate::{
     Action, Addressing, Field, Guard, LENGTH, LaneOp, Lowered, Lowering, Pick, Pure, Rule, Scalar,
-    Shape, Transfer, Unsupported, scalars,
+    Shape, Transfer, Unsupported, X86, scalars,
 };
 
 /// A call of an intrinsic, matched against its signature.
@@ -37,7 +37,9 @@ impl Lowering<'_> {
                 .map(|entry| self.intrinsic(entry, call, inst))
                 .transpose()?
                 .flatten();
-            return lowered.ok_or_else(|| Unsupported(format!("`@{name}`")));
+            return lowered
+                .or_else(|| self.x86(name, call, inst))
+                .ok_or_else(|| Unsupported(format!("`@{name}`")));
         }
         if let Some((tag, _)) = call.bundles.first() {
             return Err(Unsupported(format!("the operand bundle `{tag}`")));
@@ -54,6 +56,17 @@ impl Lowering<'_> {
             return Ok(lowered);
         }
         Ok(Lowered::new(Action::Call, &inst.operands))
+    }
+
+    fn x86(&self, name: &str, call: &Call, inst: &Inst) -> Option<Lowered> {
+        let arguments @ &[left, right] = call.arguments(&inst.operands) else { return None };
+        let intrinsic = X86::find(
+            name,
+            self.shape_of(left).ok()?,
+            self.shape_of(right).ok()?,
+            self.shapes.shape(inst.ty).ok()?,
+        )?;
+        Some(Lowered::pure(Pure::X86(intrinsic), arguments))
     }
 
     /// `None` where the call does not fit the intrinsic.

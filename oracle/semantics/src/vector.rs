@@ -91,6 +91,7 @@ pub fn evaluate<L: Lanes>(
                     .fold(operands[2][0], |last, (&lane, &on)| l.select(on, lane, last)),
             );
         }
+        Pure::X86(ref intrinsic) => intrinsic.evaluate(l, first, operands[1], out)?,
         Pure::Compress(scalar) => compress(l, scalar, operands, out)?,
         Pure::Reverse(scalar) => {
             let length = guard.length.expect("a plain reverse is a permutation")[0];
