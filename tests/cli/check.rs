@@ -18,9 +18,9 @@ fn two_files_are_matched_by_name() {
     desk.write("a.ll", doubling("f") + &doubling("g"));
     desk.write("good.ll", function("g", "shl i8 %x, 1") + &doubling("f"));
     desk.write("bad.ll", function("g", "shl nsw i8 %x, 1") + &doubling("f"));
-    desk.run("check a.ll good.ll").exits(0).prints("@g: tested");
+    desk.run("check a.ll good.ll").exits(0).prints("@g: proved");
     desk.run("check a.ll bad.ll").exits(1).prints("more-poison").prints("shl nsw i8 %x, 1");
-    assert_eq!(desk.run("check --json a.ll bad.ll").verdicts(), ["f tested", "g miscompile"]);
+    assert_eq!(desk.run("check --json a.ll bad.ll").verdicts(), ["f proved", "g miscompile"]);
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn many_functions_come_in_order_with_a_total() {
     let text: String = names.iter().map(|name| doubling(name)).collect();
     let desk = Desk::new();
     desk.write("a.ll", &text).write("b.ll", text.replacen("%x, 2", "%x, 3", 1));
-    desk.run("check a.ll b.ll").exits(1).prints("In all: 1 miscompile, 11 tested");
+    desk.run("check a.ll b.ll").exits(1).prints("In all: 1 miscompile, 11 proved");
     let lines = desk.run("check --json a.ll -- -O2").exits(0).lines();
     assert!(lines.iter().map(|line| line["function"].as_str().unwrap()).eq(&names));
 }
@@ -51,7 +51,7 @@ fn each_run_line_is_checked_and_flags_replace_them() {
     desk.write("a.ll", lines.to_owned() + &doubling("f"));
     for llvm in ["check", "check --llvm 19"] {
         let ran = desk.run(&format!("{llvm} --json a.ll")).exits(0);
-        assert_eq!(ran.verdicts(), ["f tested", "f tested"]);
+        assert_eq!(ran.verdicts(), ["f proved", "f proved"]);
         assert_eq!(ran.lines()[1]["flags"][0], "-passes=default<O2>");
         desk.run(&format!("{llvm} a.ll -- -passes=dce")).exits(0).prints("LLVM ").prints("=dce");
     }
@@ -145,7 +145,7 @@ fn a_failure_of_llvm_is_narrowed_to_its_function() {
         desk.write("a.ll", caller.clone() + &doubling("bad") + &doubling("good"));
         desk.stand_in(&format!("case $input in *@bad*) {fault};; esac"));
         let ran = desk.run("check --llvm ./opt --json a.ll -- -passes=dce").exits(1);
-        assert_eq!(ran.verdicts(), ["caller inconclusive", "bad crash", "good tested"], "{fault}");
+        assert_eq!(ran.verdicts(), ["caller inconclusive", "bad crash", "good proved"], "{fault}");
         assert!(ran.lines()[1]["reason"].as_str().unwrap().contains(reason), "{}", ran.stdout);
     }
 }

@@ -184,7 +184,11 @@ fn a_hunt_refutes_the_proposed_decomposition_and_not_the_sound_one() {
     let desk = Desk::new();
     desk.run("hunt gep --programs 1500 --out sound -- -passes=gep-decompose").exits(0);
     let sound = summary(&desk, "sound");
-    assert!(sound.changed > 100 && sound.count("tested") == sound.changed);
+    assert!(
+        sound.changed > 100
+            && sound.count("tested") + sound.count("proved") + sound.count("bounded")
+                == sound.changed
+    );
 
     desk.run("hunt gep --programs 300 --out unsound -- -passes=gep-decompose-unsound").exits(0);
     let finding = format!("unsound/findings/{}/original.ll", findings(&desk, "unsound")[0]);

@@ -3,6 +3,7 @@
 mod check;
 mod hunt;
 mod others;
+mod prove;
 
 use std::fs;
 use std::path::Path;

@@ -52,12 +52,12 @@ impl Case<'_, '_> {
     /// Chooses as much of each operand as the rule can tell.
     fn fix_operands(&mut self, rule: &Rule, format: Format, lanes: &mut [Lane; 3]) {
         let latitude = rule.latitude();
-        for index in 0..rule.arity() {
+        for (index, operand) in lanes.iter_mut().enumerate().take(rule.arity()) {
             let lane = Lane {
-                any_zero: if latitude.zero_operand { TRUE } else { lanes[index].any_zero },
-                ..lanes[index]
+                any_zero: if latitude.zero_operand { TRUE } else { operand.any_zero },
+                ..*operand
             };
-            lanes[index] = match rule.op {
+            *operand = match rule.op {
                 LaneOp::Resize { .. } => self.expose(format, lane, FALSE),
                 LaneOp::CopySign if index == 1 => self.expose(format, lane, FALSE),
                 LaneOp::IsFpClass(classes)

@@ -190,7 +190,7 @@ impl Goals {
                 self.frame.input(&values),
                 self.frame.is_exact && !script.is_inexact,
             ),
-            _ => Decision::Open("the encoding is too coarse for this pair"),
+            _ => Decision::Open("its encoding is too coarse for this pair"),
         }
     }
 }

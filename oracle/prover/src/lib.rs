@@ -16,6 +16,8 @@
 
 mod access;
 mod aliasing;
+mod attempts;
+mod audit;
 mod bounds;
 mod bulk;
 mod case;
@@ -36,5 +38,5 @@ mod smtlib;
 mod solver;
 mod terms;
 
-pub use prove::*;
+pub use prove::{Limits, Outcome, Proof, Task, prove};
 pub use solver::{Solver, keep_queries_in};

@@ -44,14 +44,17 @@ pub struct Group {
 /// A root, a base, the claims of this side and of the source, and whether it writes.
 type GroupKey = (usize, Term, usize, Option<usize>, bool);
 
+/// Accesses that start at one place, each with its position among the writes.
+type Alike = SmallVec<[(Access, usize); 1]>;
+
 #[derive(Default)]
 pub struct Memory {
     pub writes: Vec<Write>,
     pub groups: IndexMap<GroupKey, Group, FxBuildHasher>,
     /// The places of the groups that write.
     written: Vec<usize>,
-    /// The source's accesses by root, base and offset, each with its place among the writes.
-    pub by_start: FxHashMap<(usize, Term, i128), SmallVec<[(Access, usize); 1]>>,
+    /// The source's accesses by root, base and offset.
+    pub by_start: FxHashMap<(usize, Term, i128), Alike>,
     pub claims: IndexSet<Claims, FxBuildHasher>,
     pub conflicts: FxHashMap<(usize, usize), bool>,
     pub declarations: FxHashMap<lanehunt_ir::MdId, u32>,

@@ -26,6 +26,29 @@ pub struct Frame {
 }
 
 impl Case<'_, '_> {
+    /// Whether the case leaves out nothing that the interpreter models, and makes no choices.
+    fn is_exact(&self) -> bool {
+        let (source, memory) =
+            (&self.programs[Side::Source as usize], &self.memory[Side::Source as usize]);
+        let has_claims = source.has_noalias
+            || memory.claims.iter().any(|claims| *claims != Default::default())
+            || source.contract.parameters.iter().any(|parameter| !parameter.initializes.is_empty())
+            || source.function().attrs.params.iter().any(|attrs| attrs.has("writable"));
+        let gives_pointers = source.contract.result.iter().any(|field| field.shape.scalar.is_ptr())
+            || memory.writes.iter().any(|write| write.scalar.is_ptr());
+        let has_choices = self.target_chooses
+            || !self.source_choices.is_empty()
+            || !self.licences.is_empty()
+            || self.regrouping.is_some();
+        let has_plain_objects = self
+            .roots
+            .iter()
+            .all(|root| matches!(root.origin, Origin::Nothing | Origin::Argument { .. }));
+        self.stand_ins.is_empty()
+            && has_plain_objects
+            && !(has_claims || gives_pointers || has_choices)
+    }
+
     pub fn frame(&mut self, arguments: Vec<(Scalar, Lane)>) -> Frame {
         let reads: Vec<_> = self.memory[0].initial_reads.iter().copied().collect();
         let cells = reads
@@ -48,29 +71,7 @@ impl Case<'_, '_> {
                 spurious.push(self.overlap(a, b));
             }
         }
-        let has_claims = self.programs[Side::Source as usize].has_noalias
-            || self.memory[0].claims.iter().any(|claims| *claims != Default::default());
-        let has_pointers =
-            self.programs[0].contract.result.iter().any(|field| field.shape.scalar.is_ptr())
-                || self.memory[0].writes.iter().any(|write| write.scalar.is_ptr());
-        let is_plain = self
-            .roots
-            .iter()
-            .all(|root| matches!(root.origin, Origin::Nothing | Origin::Argument { .. }));
-        let has_choices = self.target_chooses
-            || !self.source_choices.is_empty()
-            || !self.licences.is_empty()
-            || self.regrouping.is_some();
-        let is_exact = self.stand_ins.is_empty()
-            && !has_claims
-            && !has_pointers
-            && is_plain
-            && !has_choices
-            && self.programs[0]
-                .contract
-                .parameters
-                .iter()
-                .all(|parameter| parameter.initializes.is_empty());
+        let is_exact = self.is_exact();
         Frame {
             arguments,
             roots: self.roots.clone(),

@@ -1,15 +1,14 @@
-//! Splits a proof into cases, and tries each in the ways that suit it.
+//! Proves a pair at each vscale and for each value of its loop bounds.
 
 use lanehunt_interpreter::Input;
 use lanehunt_ir::{Function, Module, Value, print_value};
-use lanehunt_semantics::{Domain, Shapes};
+use lanehunt_semantics::Shapes;
 
-use crate::case::{Assumptions, Case, Choosing, Mode, Stop};
-use crate::goals::{Asker, Decision, Goals};
+use crate::audit::audit;
+use crate::case::{Assumptions, Choosing, Mode, Stop};
+use crate::goals::Asker;
 use crate::program::Program;
-use crate::smtlib::{self, Detail, Query};
-use crate::solver::Answer;
-use crate::terms::{Term, Terms};
+use crate::terms::Terms;
 use crate::{Solver, bounds};
 
 /// The most cases that several loop bounds are combined into.
@@ -46,9 +45,9 @@ pub enum Outcome {
     Proved,
     /// Proved within these bounds.
     Bounded(String),
-    /// An input that may refute the target. If the encoding was exact, it must.
+    /// Inputs that may refute the target. If the encoding was exact, they must.
     Suspect {
-        input: Input,
+        inputs: Vec<Input>,
         vscale: Option<u32>,
         is_exact: bool,
     },
@@ -64,18 +63,21 @@ pub struct Proof {
     pub queries: u32,
 }
 
-struct Prover<'a, 'm> {
+pub(crate) struct Prover<'a, 'm> {
     task: &'a Task<'m>,
-    t: Terms,
-    asker: Asker<'a>,
-    limit: u64,
-    vscale: Option<u32>,
+    pub t: Terms,
+    pub asker: Asker<'a>,
+    pub limit: u64,
+    pub vscale: Option<u32>,
     /// The mode that last worked.
-    mode: Mode,
-    cut_at: Option<u32>,
-    is_vacuous: bool,
-    vector_turns: u32,
-    splits: bool,
+    pub mode: Mode,
+    /// The fewest turns at which a case has cut a loop of the source short.
+    pub cut_at: Option<u32>,
+    /// Whether every case so far has an undefined source.
+    pub is_vacuous: bool,
+    pub vector_turns: u32,
+    /// Whether a case has depended on how `get.vector.length` splits.
+    pub splits: bool,
 }
 
 pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
@@ -100,23 +102,7 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     Proof { outcome: flaw.map_or(outcome, Outcome::Unsound), queries }
 }
 
-/// A rewrite among those listed that Z3 refutes, as SMT-LIB.
-pub(crate) fn audit(t: &mut Terms, asker: &mut Asker) -> Option<String> {
-    let mut rewrites = t.audit.take()?;
-    rewrites.sort_unstable();
-    rewrites.dedup();
-    rewrites.into_iter().find_map(|(asked, made)| {
-        let is_same = t.intern(crate::terms::Kind::Equal, 1, &[asked, made]);
-        let differs = t.intern(crate::terms::Kind::Not, 1, &[is_same]);
-        let script =
-            smtlib::write(t, &Query { facts: &[differs], ..Query::default() }, Detail::Local);
-        (!script.is_inexact
-            && matches!(asker.ask(&script.text, 0, asker.effort / 8), Answer::Satisfiable(_)))
-        .then_some(script.text)
-    })
-}
-
-fn gave_up(stop: Stop) -> Outcome {
+pub(crate) fn gave_up(stop: Stop) -> Outcome {
     Outcome::GaveUp(match stop {
         Stop::Unsupported(unsupported) => format!("it does not model {}", unsupported.0),
         Stop::TooLarge | Stop::Split(_) => "the pair is too large".into(),
@@ -232,125 +218,4 @@ impl<'m> Prover<'_, 'm> {
         let cut = self.cut_at.map(|turns| format!("at most {turns} iterations of each loop"));
         Ok(fixed.into_iter().chain(cut).reduce(|fixed, cut| format!("{fixed} and {cut}")))
     }
-
-    /// Runs a case in one mode. Returns its goals, and the other modes that might do better.
-    fn encode(
-        &mut self,
-        programs: &[Program<'m>; 2],
-        assumptions: &Assumptions,
-        mode: Mode,
-    ) -> Result<(Option<Goals>, Vec<Mode>), (Stop, [Assumptions; 2])> {
-        let mut case = Case::new(&mut self.t, programs, assumptions, mode, self.limit);
-        let ran = case.arguments().and_then(|arguments| case.run(&arguments).map(|()| arguments));
-        let arguments = match ran {
-            Ok(arguments) => arguments,
-            Err(Stop::Split(condition)) => {
-                let branches = [condition, case.t.not(condition)]
-                    .map(|condition| narrower(&mut case, condition));
-                return Err((Stop::Split(condition), branches));
-            }
-            Err(stop) => return Err((stop, Default::default())),
-        };
-        if mode.choosing == Choosing::Freely && !case.can_quantify() {
-            return Err((Stop::TooLarge, Default::default()));
-        }
-        self.cut_at = self.cut_at.into_iter().chain(case.cut_at).min();
-        self.splits |= case.splits;
-        self.is_vacuous &= case.facts.is_absurd;
-        self.vector_turns = self.vector_turns.max(case.vector_turns);
-        if case.goals.is_empty() || case.facts.is_absurd {
-            return Ok((None, Vec::new()));
-        }
-        let choosings = [Choosing::Alike, Choosing::Zero, Choosing::Freely].into_iter().take(
-            if case.source_choices.is_empty() {
-                1
-            } else if case.can_quantify() {
-                3
-            } else {
-                2
-            },
-        );
-        let regroupings =
-            [false, true].into_iter().take(if case.regrouping.is_some() { 2 } else { 1 });
-        let modes = choosings.flat_map(|choosing| {
-            regroupings.clone().map(move |regroups| Mode { choosing, regroups })
-        });
-        let for_all = if mode.choosing == Choosing::Freely {
-            case.source_choices.clone()
-        } else {
-            Vec::new()
-        };
-        let goals = Goals {
-            goals: case.goals.iter().copied().collect(),
-            premises: case.facts.premises(),
-            for_all,
-            frame: case.frame(arguments),
-        };
-        Ok((Some(goals), modes.filter(|&other| other != mode).collect()))
-    }
-
-    fn case(
-        &mut self,
-        programs: &[Program<'m>; 2],
-        assumptions: Assumptions,
-    ) -> Result<(), Outcome> {
-        let (first, others) = match self.encode(programs, &assumptions, self.mode) {
-            Ok((None, _)) => return Ok(()),
-            Ok((Some(goals), others)) => (goals, others),
-            Err((Stop::Split(_), branches)) => {
-                return branches.into_iter().try_for_each(|branch| self.case(programs, branch));
-            }
-            Err((stop, _)) => return Err(gave_up(stop)),
-        };
-        let mut attempts = vec![(self.mode, first)];
-        for mode in others {
-            match self.encode(programs, &assumptions, mode) {
-                Ok((Some(goals), _)) => attempts.push((mode, goals)),
-                Ok((None, _)) => {
-                    self.mode = mode;
-                    return Ok(());
-                }
-                Err(_) => {}
-            }
-        }
-        attempts
-            .sort_by_key(|(mode, goals)| (mode.choosing == Choosing::Freely, goals.goals.len()));
-        let mut outcome = None;
-        for (mode, goals) in attempts {
-            match goals.decide(&mut self.t, &mut self.asker) {
-                Decision::Shown => {
-                    self.mode = if mode.choosing == Choosing::Freely { self.mode } else { mode };
-                    return Ok(());
-                }
-                Decision::Model(input, is_exact) => {
-                    outcome = Some(Outcome::Suspect { input, vscale: self.vscale, is_exact })
-                }
-                Decision::Open(reason) => drop(outcome.get_or_insert_with(|| {
-                    Outcome::GaveUp(self.asker.solver.failure.clone().unwrap_or(reason.into()))
-                })),
-            }
-        }
-        Err(outcome.expect("there was an attempt"))
-    }
-}
-
-/// The case at hand, where `condition` holds too.
-fn narrower(case: &mut Case, condition: Term) -> Assumptions {
-    let mut assumptions = case.assumptions.clone();
-    assumptions.conditions.push(condition);
-    assumptions.apart.extend(case.apartness(condition));
-    // An argument that is checked against a constant, as a stride is against one, is fixed to it.
-    for part in case.t.parts(crate::terms::Kind::And, condition) {
-        let node = &case.t[part];
-        for pair in [[0, 1], [1, 0]].into_iter().filter(|_| node.kind == crate::terms::Kind::Equal)
-        {
-            let [argument, constant] = pair.map(|index| node.args[index]);
-            if let (crate::terms::Kind::Var(crate::terms::Unknown::Argument(lane)), Some(value)) =
-                (case.t[argument].kind, case.t.value(constant))
-            {
-                assumptions.arguments.push((lane, value));
-            }
-        }
-    }
-    assumptions
 }

@@ -154,7 +154,10 @@ impl Case<'_, '_> {
         {
             return unsupported("a global that differs between the sides");
         }
-        let place = self.t.var(Unknown::Start(self.roots.len() as u32), self.pointer_width(), &[]);
+        // Cases share conditions on this, so it has the same name in all of them.
+        let number =
+            self.programs[0].shapes().module.find(&global.name).map_or(0, |id| id.as_u32());
+        let place = self.t.var(Unknown::Start(number), self.pointer_width(), &[]);
         let pointer =
             self.identified(origin, place, source.size, source.align.max(target.align))?;
         if variable.constant && source.initialized {

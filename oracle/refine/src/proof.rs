@@ -106,6 +106,7 @@ fn replay(
                     options,
                 ));
             }
+            _ if rig.excused.is_some() => break,
             trial if !rig.had_freedom() => {
                 return Err(matches!(
                     trial,
@@ -153,14 +154,18 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
             let Verdict::Tested { runs, .. } = judgement.verdict else { return judgement };
             return Judgement { verdict: Verdict::Bounded { bounds, runs, queries }, ..judgement };
         }
-        Outcome::Suspect { input, vscale, is_exact } => match replay(pair, &input, vscale, options)
-        {
-            Ok(verdict) => return with(verdict),
-            Err(true) if is_exact => {
+        Outcome::Suspect { inputs, vscale, mut is_exact } => {
+            for input in &inputs {
+                match replay(pair, input, vscale, options) {
+                    Ok(verdict) => return with(verdict),
+                    Err(is_plainly_right) => is_exact &= is_plainly_right,
+                }
+            }
+            if is_exact {
                 return own_bug("a counterexample of the prover's did not replay");
             }
-            Err(_) => "its encoding is too coarse for this pair".to_owned(),
-        },
+            "its encoding is too coarse for this pair".to_owned()
+        }
         Outcome::Unsound(script) => {
             return Judgement {
                 notes: vec![script],

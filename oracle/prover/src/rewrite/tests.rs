@@ -4,8 +4,8 @@ use lanehunt_ir::{FloatPredicate, IntPredicate};
 use lanehunt_semantics::{BitOp, Conversion, Domain, FloatOp, Format, IntOp, Rounding};
 
 use crate::Solver;
+use crate::audit::audit;
 use crate::goals::Asker;
-use crate::prove::audit;
 use crate::terms::{Kind, Term, Terms, Unknown};
 
 const WIDTHS: [u32; 4] = [1, 2, 4, 7];

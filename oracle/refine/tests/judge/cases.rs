@@ -8,7 +8,7 @@ use lanehunt_refine::{
 use crate::{assert_none, corpus, judge, module, run_with};
 
 /// Each comment that starts with `label`, and the name of the function defined below it.
-fn labelled<'a>(text: &'a str, label: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+pub fn labelled<'a>(text: &'a str, label: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
     text.match_indices(label).map(move |(start, _)| {
         let (comment, rest) = text[start + label.len()..].split_once('\n').unwrap();
         let after_sigil = rest.split_once("define ").unwrap().1.split_once('@').unwrap().1;
@@ -17,7 +17,7 @@ fn labelled<'a>(text: &'a str, label: &'a str) -> impl Iterator<Item = (&'a str,
 }
 
 /// A miscompile must survive JSON, and its witness must show on a run of each side.
-fn assert_replays(pair: &Pair, judgement: &Judgement) {
+pub fn assert_replays(pair: &Pair, judgement: &Judgement) {
     let json = serde_json::to_string(judgement).unwrap();
     let read: Judgement = serde_json::from_str(&json).unwrap();
     assert_eq!(&read, judgement);

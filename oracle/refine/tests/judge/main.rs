@@ -4,6 +4,7 @@ mod cases;
 mod generated;
 mod lanes;
 mod malformed;
+mod proofs;
 mod running;
 
 use std::fs;

@@ -1,0 +1,102 @@
+//! The prover alone, on the labelled cases of `corpora/regressions`.
+
+use lanehunt_refine::{
+    Judgement, Options, Oracle, Pair, Subject, Verdict, judge, pair_by_name, pair_within,
+};
+
+use crate::cases::{assert_replays, labelled};
+use crate::{assert_none, corpus, module};
+
+fn prove(pair: &Pair) -> Judgement {
+    let judgement =
+        judge(pair, &Options { flags_are_local: true, ..Options::default() }, Oracle::ProveOnly);
+    assert_replays(pair, &judgement);
+    assert!(!judgement.to_string().contains("bug in lanehunt"), "{judgement}");
+    judgement
+}
+
+/// Counts the pairs that the prover decides, and lists those that it gets wrong.
+#[derive(Default)]
+struct Score {
+    decided: usize,
+    failures: Vec<String>,
+}
+
+impl Score {
+    fn add(&mut self, name: &str, pair: &Pair, is_right: bool) {
+        let judgement = prove(pair);
+        match judgement.verdict {
+            Verdict::Proved { .. } if !is_right => {
+                self.failures.push(format!("{name}: a false proof"))
+            }
+            Verdict::Miscompile(_) if is_right => {
+                self.failures.push(format!("{name}: {judgement}"))
+            }
+            Verdict::Bounded { .. } if !is_right => {}
+            ref verdict => self.decided += usize::from(verdict.name() != "inconclusive"),
+        }
+    }
+}
+
+#[test]
+fn no_pair_is_proved_or_refuted_wrongly() {
+    let mut score = Score::default();
+    for (path, text) in corpus("pairs") {
+        let module = module(&text);
+        score.add(
+            &path.to_string_lossy(),
+            &pair_within(&module).unwrap()[0],
+            text.starts_with("; expect: valid"),
+        );
+    }
+    assert_none(&score.failures);
+    assert!(score.decided >= 80, "{}", score.decided);
+}
+
+#[test]
+fn no_rule_is_proved_or_refuted_wrongly() {
+    let mut score = Score::default();
+    for (_, text) in corpus("rules") {
+        let module = module(&text);
+        for (_, name) in labelled(&text, "; expect:") {
+            let [source, target] = [name, &name.replacen("src", "tgt", 1)]
+                .map(|name| Subject::find(&module, name).unwrap());
+            let pair = Pair::new(source, target).unwrap();
+            match crate::judge(&pair, lanehunt_refine::Effort::Quick).verdict {
+                Verdict::Inconclusive { .. } => drop(prove(&pair)),
+                verdict => score.add(name, &pair, !verdict.is_fault()),
+            }
+        }
+    }
+    assert_none(&score.failures);
+    assert!(score.decided >= 20, "{}", score.decided);
+}
+
+fn outputs(folder: &str, [input, output]: [&str; 2], mut each: impl FnMut(&str, &Pair)) {
+    for (path, text) in corpus(folder) {
+        let Some(stem) = path.to_str().unwrap().strip_suffix(output) else { continue };
+        let (source, target) =
+            (module(&std::fs::read_to_string(format!("{stem}{input}")).unwrap()), module(&text));
+        pair_by_name(&source, &target).unwrap().iter().for_each(|pair| each(stem, pair));
+    }
+}
+
+#[test]
+fn known_faults_are_refuted() {
+    let mut score = Score::default();
+    outputs("faults", [".ll", ".bad.ll"], |name, pair| score.add(name, pair, false));
+    assert_none(&score.failures);
+    assert!(score.decided >= 20, "{}", score.decided);
+}
+
+#[test]
+fn kernels_are_proved_at_least_within_bounds() {
+    let mut failures = Vec::new();
+    outputs("kernels", [".src.ll", ".tgt.ll"], |name, pair| {
+        let judgement = prove(pair);
+        let expected = if pair.source.function().order.len() == 1 { "proved" } else { "bounded" };
+        failures
+            .extend((judgement.verdict.name() != expected).then(|| format!("{name}: {judgement}")));
+    });
+    assert_none(&failures);
+}
