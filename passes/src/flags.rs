@@ -154,6 +154,20 @@ impl Flags {
             .all(|name| matches!(name, "" | "function") || FUNCTION_PASSES.contains(&name))
     }
 
+    /// These flags with instcombine's check of its own fixpoint off, wherever they do not name it.
+    pub(crate) fn without_fixpoint_check(&self) -> Option<Self> {
+        const ENDS: [char; 3] = [',', '(', ')'];
+        let relax = |piece: &str| match piece.strip_prefix("instcombine") {
+            Some(rest) if !rest.contains("verify-fixpoint") => match rest.strip_prefix('<') {
+                Some(parameters) => format!("instcombine<no-verify-fixpoint;{parameters}"),
+                None => format!("instcombine<no-verify-fixpoint>{rest}"),
+            },
+            _ => piece.to_owned(),
+        };
+        let passes = Some(self.passes.as_ref()?.split_inclusive(ENDS).map(relax).collect());
+        (passes != self.passes).then(|| Self { passes, ..self.clone() })
+    }
+
     /// These flags with `extra` on top: where both set the same thing, `extra` wins.
     pub fn with(&self, extra: &Self) -> Self {
         let name = |word| split_flag(word).map(|(name, _)| name);
@@ -243,6 +257,20 @@ mod tests {
     fn only_known_function_passes_are_local() {
         let lines = ["-slp-vectorizer -dce", "-p sroa<modify-cfg>,gvn", "-O2", "-p dce,ipsccp"];
         assert_eq!(lines.map(|line| parse(line).unwrap().are_local()), [true, true, false, false]);
+    }
+
+    #[test]
+    fn the_fixpoint_check_stays_only_where_it_is_named() {
+        let relaxed = |line| parse(line).unwrap().without_fixpoint_check()?.passes;
+        assert_eq!(
+            relaxed(
+                "-p function(instcombine),aggressive-instcombine,instcombine<max-iterations=2>"
+            )
+            .unwrap(),
+            "function(instcombine<no-verify-fixpoint>),aggressive-instcombine,\
+             instcombine<no-verify-fixpoint;max-iterations=2>"
+        );
+        assert_eq!(relaxed("-p dce,instcombine<verify-fixpoint>"), None);
     }
 
     #[test]

@@ -42,14 +42,31 @@ impl Runner {
             stages.finish(self, &mut outcomes)?;
             return outcomes[0].take().ok_or(Error::Interrupted);
         }
-        match self.llvm.route {
-            Route::Opt => self.opt(flags).run(input),
+        let outcome = match self.llvm.route {
+            Route::Opt => self.opt(flags).run(input)?,
             Route::Library => {
                 let mut outcomes = Vec::new();
                 self.run_in_worker(flags, &[input], &mut outcomes)?;
-                Ok(outcomes.remove(0))
+                outcomes.remove(0)
             }
+        };
+        self.past_fixpoint_check(flags, input, outcome)
+    }
+
+    /// From LLVM 18, a bare `instcombine` aborts if a second round would change more. That is a
+    /// check for LLVM's own tests and no fault, so such an input runs again without it.
+    fn past_fixpoint_check(
+        &mut self,
+        flags: &Flags,
+        input: &[u8],
+        outcome: Outcome,
+    ) -> Result<Outcome, Error> {
+        if matches!(&outcome, Outcome::Crash(crash) if crash.log.contains("did not reach a fixpoint"))
+            && let Some(relaxed) = flags.without_fixpoint_check()
+        {
+            return self.run(&relaxed, input);
         }
+        Ok(outcome)
     }
 
     /// Parses, verifies and prints `input`, with no pass.
@@ -94,6 +111,13 @@ impl Runner {
                 result
             }
         };
+        let result = result.and_then(|()| {
+            outcomes.iter_mut().zip(texts).try_for_each(|(outcome, text)| {
+                let Some(first) = outcome.take() else { return Ok(()) };
+                *outcome = Some(self.past_fixpoint_check(flags, text.as_bytes(), first)?);
+                Ok(())
+            })
+        });
         match result {
             Ok(()) | Err(Error::Interrupted) => Ok(outcomes),
             Err(error) => Err(error),

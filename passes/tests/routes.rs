@@ -214,3 +214,40 @@ fn generated_programs_come_out_alike_from_a_batch_and_from_a_worker() {
         assert_eq!(instructions(batched), instructions(alone), "program {index}");
     }
 }
+
+/// instcombine needs a second round for this.
+const NO_FIXPOINT: &str = "\
+define i64 @f(i128 %x3, i64 %x4, i1 %c5) {
+entry:
+  %0 = sub i128 %x3, -4
+  %1 = shl i128 %0, 1
+  %2 = getelementptr inbounds [0 x i8], ptr null, i128 %1, i64 8
+  br i1 %c5, label %left1, label %right2
+left1:
+  %3 = getelementptr nusw i16, ptr %2, i64 %x4
+  br label %join3
+right2:
+  %4 = getelementptr inbounds nuw i32, ptr %2, i64 0
+  br label %join3
+join3:
+  %5 = phi ptr [ %3, %left1 ], [ %4, %right2 ]
+  %6 = getelementptr inbounds nuw [2 x i16], ptr %5, i64 3, i64 0
+  %7 = getelementptr inbounds i4, ptr %6, i64 0
+  %8 = ptrtoint ptr %7 to i64
+  %9 = sub nuw i64 0, %8
+  %10 = sdiv exact i64 %9, 4
+  ret i64 %10
+}
+";
+
+#[test]
+fn a_missed_fixpoint_is_a_crash_only_on_request() {
+    for mut runner in both_routes(22) {
+        let unchecked = output(&mut runner, "-p instcombine<no-verify-fixpoint>", NO_FIXPOINT);
+        assert_eq!(output(&mut runner, "-p instcombine", NO_FIXPOINT), unchecked);
+        let all = runner.run_all(&flags("-p instcombine"), &[NO_FIXPOINT, &program(1)]).unwrap();
+        assert!(all.iter().all(|outcome| matches!(outcome, Some(Outcome::Output(_)))), "{all:?}");
+        let checked = runner.run(&flags("-p instcombine<verify-fixpoint>"), NO_FIXPOINT.as_bytes());
+        assert!(matches!(checked, Ok(Outcome::Crash(_))), "{checked:?}");
+    }
+}
