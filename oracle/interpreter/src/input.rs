@@ -87,13 +87,23 @@ impl AddressSpace {
 
     /// Room for one more object, around a round address.
     pub fn free_room(&self, input: &Input) -> Option<Range<u64>> {
-        let slots = input
-            .objects
-            .iter()
-            .map(|object| self.middle_of_room(object.bytes.start) / self.spacing);
-        let slot = slots.filter(|&slot| slot <= self.slots).max().unwrap_or(0) + 1;
+        let mut highest = 0;
+        for object in input.objects.iter().rev() {
+            let slot = self.middle_of_room(object.bytes.start) / self.spacing;
+            if (1..=self.slots).contains(&slot) {
+                highest = highest.max(slot);
+                // A whole room came from here, so it lies above all earlier objects.
+                if object.room == self.room_of(slot) {
+                    break;
+                }
+            }
+        }
+        (highest < self.slots).then(|| self.room_of(highest + 1))
+    }
+
+    fn room_of(&self, slot: u64) -> Range<u64> {
         let middle = slot * self.spacing;
-        (slot <= self.slots).then(|| middle - self.spacing / 2 + 1..middle + self.spacing / 2 - 1)
+        middle - self.spacing / 2 + 1..middle + self.spacing / 2 - 1
     }
 
     pub(crate) fn middle_of_room(&self, address: u64) -> u64 {
