@@ -39,10 +39,11 @@ impl<'m> Subject<'m> {
         let params = &self.function().params;
         if given != params.len() {
             return Err(InputError(format!(
-                "@{} has the type `{}`, and so takes {} arguments, not {given}",
+                "@{} has the type `{}`, and so takes {} argument{}, not {given}",
                 self.name(),
                 self.signature(),
-                params.len()
+                params.len(),
+                if params.len() == 1 { "" } else { "s" }
             )));
         }
         let fields = params.iter().map(|param| shapes.fields(param.ty)).collect::<Result<_, _>>();

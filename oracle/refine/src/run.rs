@@ -66,6 +66,9 @@ fn read_object(
     ty: &str,
     list: &str,
 ) -> Result<Lane, InputError> {
+    if ty.trim().is_empty() {
+        return Err(InputError(format!("`[{list}]` needs its element type, as in `i32[{list}]`")));
+    }
     let scalar = read_scalar(ty.trim(), pointer)
         .ok_or_else(|| InputError(format!("`{ty}` is not a scalar type")))?;
     let (list, times) = list.split_once(';').unwrap_or((list, "1"));

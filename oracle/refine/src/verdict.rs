@@ -127,6 +127,9 @@ impl Display for Judgement {
     }
 }
 
+/// The JSON names them all.
+const MOST_BLOCKS_NAMED: usize = 8;
+
 impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(self.name())?;
@@ -136,7 +139,11 @@ impl Display for Verdict {
             Self::Tested { runs, unreached } => {
                 write!(f, " on {runs} defined run{}", if *runs == 1 { "" } else { "s" })?;
                 if !unreached.is_empty() {
-                    write!(f, "; never reached: {}", unreached.join(", "))?;
+                    let (named, rest) = unreached.split_at(unreached.len().min(MOST_BLOCKS_NAMED));
+                    write!(f, "; never reached: {}", named.join(", "))?;
+                    if !rest.is_empty() {
+                        write!(f, " and {} more", rest.len())?;
+                    }
                 }
                 Ok(())
             }

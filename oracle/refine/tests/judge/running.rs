@@ -47,10 +47,11 @@ fn arguments_are_read_as_written() {
 fn bad_arguments_are_named() {
     for (ty, values, message) in [
         ("i8", &["256"][..], "`256` is not a value of type i8"),
-        ("i8", &["1", "2"], "takes 1 arguments, not 2"),
+        ("i8", &["1", "2"], "takes 1 argument, not 2"),
         ("float", &["nan:0x1"], "`nan:0x1` is not a value of type float"),
         ("<3 x i8>", &["<1, 2>"], "has 2 lanes where 3 are needed"),
         ("ptr", &["obj2+4"], "`obj2+4` is not a value of type ptr"),
+        ("ptr", &["[1,2]"], "needs its element type, as in `i32[1,2]`"),
         ("ptr", &["int[1]"], "`int` is not a scalar type"),
         ("ptr", &["i8[0; 99999999999]"], "is not a count of at most"),
         ("fp128", &["1"], "no argument can be given for the type `fp128`"),
