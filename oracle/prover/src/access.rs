@@ -227,7 +227,7 @@ impl Case<'_, '_> {
     }
 
     fn load_element(&mut self, element: Element, claims: usize) -> Result<Lane, Stop> {
-        let mut result = self.poison(element.scalar);
+        let mut result = None;
         for (condition, root) in self.roots_of(element.pointer) {
             let lane = self.when(condition, |case| {
                 let span = case.validate(root, element.pointer.bits, element.scalar, false)?;
@@ -237,13 +237,11 @@ impl Case<'_, '_> {
                     case.load_span(Span { backing: Some(claims), ..span }, element.scalar, claims)
                 }
             })?;
-            result = match lane {
-                Some(lane) if result.poison == TRUE => lane,
-                Some(lane) => self.merge(condition, lane, result),
-                None => result,
-            };
+            if let Some(lane) = lane {
+                result = Some(result.map_or(lane, |others| self.merge(condition, lane, others)));
+            }
         }
-        Ok(result)
+        Ok(result.unwrap_or_else(|| self.poison(element.scalar)))
     }
 
     fn load_span(&mut self, span: Span, scalar: Scalar, claims: usize) -> Result<Lane, Stop> {

@@ -9,7 +9,7 @@ use lanehunt_semantics::tbaa::TypeTag;
 use lanehunt_semantics::{Domain, IntOp, Scope};
 
 use crate::case::{Case, Side};
-use crate::roots::Origin;
+use crate::roots::{Origin, Root};
 use crate::terms::{Kind, Term, signed};
 
 /// `first - second`, for two bases of addresses, is not in this range.
@@ -63,6 +63,10 @@ impl Case<'_, '_> {
         let is_noalias = |root: usize| matches!(self.roots[root].origin, Origin::Argument { parameter, .. } if program.contract.parameters[parameter].terms.noalias);
         if a.0 != b.0 && (is_noalias(a.0) || is_noalias(b.0)) {
             return true;
+        }
+        // These may stand for one access of the source, which does not conflict with itself.
+        if side == Side::Source && a.1 == b.1 {
+            return false;
         }
         let memory = &mut self.memory[side as usize];
         let (first, second) = (&memory.claims[a.1], &memory.claims[b.1]);
@@ -183,7 +187,7 @@ impl Case<'_, '_> {
         let [p, p_end, q, q_end] =
             [p, p_end, q, q_end].map(|address| self.base_and_offset(address));
         for (start, end) in [(p, p_end), (q, q_end)] {
-            let is_global = |root: &crate::roots::Root| {
+            let is_global = |root: &Root| {
                 root.start == start.0
                     && start.1 >= 0
                     && self.t.value(root.size).is_some_and(|size| end.1 <= size as i128)

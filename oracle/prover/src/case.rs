@@ -184,10 +184,16 @@ impl<'a, 'm> Case<'a, 'm> {
 
     /// A choice about `subject`. The target's are all independent, and all of them must be right.
     pub fn choice(&mut self, what: Choice, subject: &[Term], width: u32) -> Term {
+        let of_source = self.side == Side::Source && self.mode.choosing == Choosing::Freely;
+        if of_source && matches!(what, Choice::NanBits | Choice::ZeroSign) {
+            // These are made where a value is used, and all the uses of one value must agree.
+            let shared = self.t.var(Unknown::Choice { what, count: 0, of_source }, width, &[]);
+            self.source_choices.extend((!self.source_choices.contains(&shared)).then_some(shared));
+            return shared;
+        }
         let counter =
             self.choice_counts[self.side as usize].entry((what, subject.into())).or_default();
         let count = std::mem::replace(counter, *counter + 1);
-        let of_source = self.side == Side::Source && self.mode.choosing == Choosing::Freely;
         let choice = self.t.var(Unknown::Choice { what, count, of_source }, width, subject);
         if self.side == Side::Target {
             self.target_chooses = true;

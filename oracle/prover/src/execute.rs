@@ -11,9 +11,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::case::{Case, Side, Stop, unsupported};
+use crate::goals::leaves;
 use crate::lanes::Lane;
 use crate::program::Step;
-use crate::terms::{FALSE, Kind, TRUE, Term};
+use crate::terms::{FALSE, Kind, TRUE, Term, Unknown};
 
 /// Deeper terms would overflow the stack of what walks them.
 const MOST_DEPTH: u32 = 1500;
@@ -386,8 +387,10 @@ impl Case<'_, '_> {
                         1;
                 }
             }
-            // Without its markers an object is only more defined.
-            Action::Lifetime { .. } if self.side == Side::Source => {}
+            // Without its markers an object is only more defined, unless it keeps poison from an
+            // earlier lifetime.
+            &Action::Lifetime { starts }
+                if self.side == Side::Source && !(starts && self.is_written(operands[0][0])) => {}
             Action::Nothing => {}
             Action::Call => return unsupported("a call"),
             &Action::Copy { may_overlap, aligns } => {
@@ -463,10 +466,9 @@ impl Case<'_, '_> {
     }
 
     fn depends_on_arguments_alone(&self, term: Term) -> bool {
-        use crate::terms::Unknown::{Argument, Start};
-        crate::goals::leaves(self.t, &[term])
-            .into_iter()
-            .all(|leaf| matches!(self.t[leaf].kind, Kind::Var(Argument(_) | Start(_))))
+        leaves(self.t, &[term]).into_iter().all(|leaf| {
+            matches!(self.t[leaf].kind, Kind::Var(Unknown::Argument(_) | Unknown::Start(_)))
+        })
     }
 
     fn edge(

@@ -7,11 +7,12 @@
 use lanehunt_ir::{Flags, FpClass};
 use lanehunt_semantics::{Computed, Domain, FloatOp, Format, IntOp, LaneOp, NanRule, Rule, float};
 
-use crate::case::{Case, Side};
+use crate::case::{Case, Choosing, Side};
 use crate::lanes::Lane;
 use crate::terms::{Args, Choice, FALSE, Kind, TRUE, Term, Unknown};
 
 const REWRITES: Flags = Flags::REASSOC.union(Flags::CONTRACT).union(Flags::ARCP).union(Flags::AFN);
+const FINITE: Flags = Flags::NNAN.union(Flags::NINF);
 
 impl Case<'_, '_> {
     pub fn is_zero(&mut self, format: Format, bits: Term) -> Term {
@@ -60,6 +61,10 @@ impl Case<'_, '_> {
             *operand = match rule.op {
                 LaneOp::Resize { .. } => self.expose(format, lane, FALSE),
                 LaneOp::CopySign if index == 1 => self.expose(format, lane, FALSE),
+                // These set the sign of a NaN, which is then no longer open.
+                LaneOp::FAbs | LaneOp::CopySign if !rule.flags.contains(Flags::NNAN) => {
+                    self.expose(format, Lane { any_zero: FALSE, ..lane }, FALSE)
+                }
                 LaneOp::IsFpClass(classes)
                     if classes.contains(FpClass::SNAN) != classes.contains(FpClass::QNAN) =>
                 {
@@ -130,7 +135,7 @@ impl Case<'_, '_> {
 
     /// Poison that stands for a regrouped result, or any part of one, breaking these flags.
     fn breaks_regrouped(&mut self, flags: Flags, poison: Term) -> Term {
-        (flags & (Flags::NNAN | Flags::NINF)).iter().fold(poison, |poison, flag| {
+        (flags & FINITE).iter().fold(poison, |poison, flag| {
             let breaks = self.t.var(Unknown::RegroupingBreaks(flag.bits()), 1, &[]);
             self.t.or(poison, breaks)
         })
@@ -152,7 +157,7 @@ impl Case<'_, '_> {
                     float::is_nan(self.t, format, lane.bits),
                 );
                 let may_signal = self.t.and(lane.any_nan, is_nan);
-                if self.side == Side::Target || self.mode.choosing == crate::case::Choosing::Alike {
+                if self.side == Side::Target || self.mode.choosing == Choosing::Alike {
                     self.t.or(signals, may_signal)
                 } else {
                     signals
@@ -175,8 +180,8 @@ impl Case<'_, '_> {
         };
         if self.side == Side::Source {
             *self.licences.entry(result.bits).or_insert(rewrites) &= rewrites;
-            self.regrouping =
-                self.regrouping.or(rewrites.contains(Flags::REASSOC).then_some(rewrites));
+            let flags = rewrites | rule.flags & FINITE;
+            self.regrouping = self.regrouping.or(flags.contains(Flags::REASSOC).then_some(flags));
         } else if !self.licences.get(&result.bits).copied().unwrap_or_default().contains(rewrites) {
             result = lanehunt_semantics::Lanes::unspecified(self, result);
         }
@@ -185,7 +190,10 @@ impl Case<'_, '_> {
 
     /// The result as a bag of operands, where the mode and the flags allow that.
     fn regrouped(&mut self, rule: &Rule, [a, b, c]: [Lane; 3]) -> Option<Lane> {
-        if rule.op == LaneOp::FCopy && matches!(self.t[a.bits].kind, Kind::Regrouped(..)) {
+        if rule.op == LaneOp::FCopy
+            && matches!(self.t[a.bits].kind, Kind::Regrouped(..))
+            && self.regrouping.unwrap_or_default().contains(rule.flags & FINITE)
+        {
             return Some(Lane::new(a.bits, self.breaks_regrouped(rule.flags, a.poison)));
         }
         let format = rule
@@ -214,8 +222,9 @@ impl Case<'_, '_> {
             }
             _ => return None,
         };
-        // A `fmuladd` may be fused, which is what `contract` allows.
-        let rewrites = rule.flags & REWRITES
+        // A `fmuladd` may be fused, which is what `contract` allows. One unknown stands for every
+        // breach of `nnan` or `ninf`, so the target may have those only if the source always does.
+        let rewrites = rule.flags & (REWRITES | FINITE)
             | if rule.op == LaneOp::FMulAdd { Flags::CONTRACT } else { Flags::empty() };
         if self.side == Side::Source {
             *self.regrouping.get_or_insert(rewrites) &= rewrites;

@@ -133,6 +133,13 @@ impl Case<'_, '_> {
         Ok(())
     }
 
+    /// Whether the side at hand may have written to the object of a pointer.
+    pub fn is_written(&mut self, pointer: Lane) -> bool {
+        let (roots, memory) = (self.roots_of(pointer), &self.memory[self.side as usize]);
+        let mut written = memory.written.iter().map(|&group| memory.groups[group].hull.root);
+        written.any(|written| roots.iter().any(|&(_, root)| root == written))
+    }
+
     /// The lane of a write as plain bits.
     fn exposed(&mut self, side: Side, index: usize) -> Result<Lane, Stop> {
         let write = self.memory[side as usize].writes[index];

@@ -1,7 +1,7 @@
 //! One side of a check, lowered once for all the cases at a vscale.
 
 use cranelift_entity::SecondaryMap;
-use lanehunt_ir::{Function, InstId, Op, Value};
+use lanehunt_ir::{Function, InstId, Op, TailKind, Type, Value};
 use lanehunt_semantics::{
     Action, Claim, Contract, Fields, Lowered, Lowering, Promise, Promises, Rule, Shapes,
     Unsupported,
@@ -27,6 +27,7 @@ pub struct Program<'m> {
     pub phi_rules: SecondaryMap<InstId, Option<Rule>>,
     /// Whether a read might break some claim of this side's about aliasing.
     pub has_noalias: bool,
+    has_allocas: bool,
 }
 
 impl<'m> Program<'m> {
@@ -47,14 +48,17 @@ impl<'m> Program<'m> {
         {
             return Err(Unsupported(what.into()));
         }
+        let is_in_another_space = |ty: &Type| matches!(ty, Type::Ptr { address_space: 1.. });
         if function.attrs.function.has("null_pointer_is_valid")
+            || shapes.module.types.iter().any(|(_, ty)| is_in_another_space(ty))
             || shapes.module.layout.is_big_endian()
         {
-            return Err(Unsupported("a big-endian target, or one with memory at null".into()));
+            return Err(Unsupported("a big-endian target, or memory that may be at null".into()));
         }
         let mut program = Self {
             lowering: Lowering::new(shapes, function),
             has_noalias: contract.parameters.iter().any(|parameter| parameter.terms.noalias),
+            has_allocas: function.body().any(|(_, inst)| matches!(inst.op, Op::Alloca { .. })),
             contract,
             flow: Flow::new(shapes, function)?,
             steps: SecondaryMap::with_capacity(function.insts.len()),
@@ -86,6 +90,18 @@ impl<'m> Program<'m> {
             || inst.metadata.get("tbaa.struct").is_some()
         {
             return Err(Unsupported("an invariant load, an access group or `!tbaa.struct`".into()));
+        }
+        match (&inst.op, &lowered.action) {
+            (Op::Load(access) | Op::Store(access), _) if access.atomic.is_some() => {
+                return Err(Unsupported("an atomic access".into()));
+            }
+            (Op::Call(call), Action::Copy { .. } | Action::Fill { .. })
+                if self.has_allocas
+                    && matches!(call.tail, Some(TailKind::Tail | TailKind::MustTail)) =>
+            {
+                return Err(Unsupported("a `tail` call that may access the stack".into()));
+            }
+            _ => {}
         }
         let (mut of_operands, mut of_result) = (Vec::new(), Promises::default());
         if let Op::Call(call) = &inst.op

@@ -162,6 +162,16 @@ impl<'m> Prover<'_, 'm> {
     /// Returns the bounds of the proof, if it has any.
     fn at_vscale(&mut self) -> Result<Option<String>, Outcome> {
         let Task { source, target, counters, .. } = self.task;
+        let asks_for_vscale = |module: &Module| {
+            let prefixes = ["llvm.vscale.", "llvm.experimental.get.vector.length."];
+            module
+                .globals
+                .values()
+                .any(|global| prefixes.iter().any(|&prefix| global.name.starts_with(prefix)))
+        };
+        if self.vscale.is_none() && [source.0, target.0].into_iter().any(asks_for_vscale) {
+            return Err(Outcome::GaveUp("it has no values of vscale to try".into()));
+        }
         let lower = |&(module, function): &(&'m Module, &'m Function)| {
             Program::new(Shapes { module, vscale: self.vscale.unwrap_or(1) }, function)
         };

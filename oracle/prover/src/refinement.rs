@@ -3,11 +3,11 @@
 use lanehunt_semantics::{Domain, Scalar, float, scalars};
 
 use crate::aliasing::Span;
-use crate::case::{Case, Side, Stop, unsupported};
+use crate::case::{Case, Goal, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::memory::{Access, Found};
 use crate::roots::Origin;
-use crate::terms::{FALSE, TRUE, Term, Unknown};
+use crate::terms::{FALSE, Kind, TRUE, Term, Unknown};
 
 const BYTE: Scalar = Scalar::Int(8);
 
@@ -62,11 +62,11 @@ impl Case<'_, '_> {
             return;
         }
         let is_usable = self.t.not(source.poison);
-        for cause in self.t.parts(crate::terms::Kind::Or, target.poison) {
+        for cause in self.t.parts(Kind::Or, target.poison) {
             let here = self.t.and(guard, cause);
             if !self.facts.implies(self.t, here, source.poison) {
                 let context = self.t.and(guard, is_usable);
-                self.goals.push(crate::case::Goal { wrong: cause, context });
+                self.goals.push(Goal { wrong: cause, context });
             }
         }
         let mut is_same = self.t.equal(source.bits, target.bits);
@@ -195,8 +195,7 @@ impl Case<'_, '_> {
                     }
                 }
                 let wrong = self.t.any(&clashes);
-                self.goals
-                    .extend((wrong != FALSE).then_some(crate::case::Goal { wrong, context: TRUE }));
+                self.goals.extend((wrong != FALSE).then_some(Goal { wrong, context: TRUE }));
             }
         }
         Ok(())
@@ -229,7 +228,7 @@ impl Case<'_, '_> {
 
     /// The target may not read what `initializes` says it writes first.
     pub fn check_initialized(&mut self, span: Span) -> Result<(), Stop> {
-        let is_direct = matches!(self.t[span.base].kind, crate::terms::Kind::Var(Unknown::Argument(own)) if matches!(self.roots[span.root].origin, Origin::Argument { lane, .. } if lane == own));
+        let is_direct = matches!(self.t[span.base].kind, Kind::Var(Unknown::Argument(own)) if matches!(self.roots[span.root].origin, Origin::Argument { lane, .. } if lane == own));
         if self
             .unwritten(Side::Target, span.root)?
             .iter()

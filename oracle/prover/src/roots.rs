@@ -110,22 +110,31 @@ impl Case<'_, '_> {
         unaligned: Term,
         size: u64,
         align: u64,
+        may_be_larger: bool,
     ) -> Result<Lane, Stop> {
         let width = self.pointer_width();
         if size == 0 || u128::from(size.max(align)) > ones(width) >> 2 {
             return unsupported("an object of no size, or of a vast one");
         }
-        let (start, size) = (
+        let (start, mut size) = (
             self.t.int_with(IntOp::Mul, width, unaligned, align.into()),
             self.t.constant(width, size.into()),
         );
+        if may_be_larger {
+            let actual = self.t.var(Unknown::Size(self.roots.len() as u32), width, &[]);
+            let holds_it = self.t.compare(IntPredicate::Ule, width, size, actual);
+            self.facts.assume(self.t, TRUE, holds_it);
+            // Runs give it the declared size, so a model must too.
+            self.stand_ins.push(self.t.compare(IntPredicate::Ne, width, size, actual));
+            size = actual;
+        }
         Ok(Lane { root: Some(self.add_root(origin, start, size)?), ..Lane::new(start, FALSE) })
     }
 
     pub fn alloca(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {
         let name = [size, align].map(|number| self.t.constant(64, number.into()));
         let place = self.choice(Choice::StackAddress, &name, self.pointer_width());
-        self.identified(Origin::Stack, place, size, align)
+        self.identified(Origin::Stack, place, size, align, false)
     }
 
     pub fn global(&mut self, id: GlobalId) -> Result<Lane, Stop> {
@@ -158,8 +167,9 @@ impl Case<'_, '_> {
         let number =
             self.programs[0].shapes().module.find(&global.name).map_or(0, |id| id.as_u32());
         let place = self.t.var(Unknown::Start(number), self.pointer_width(), &[]);
-        let pointer =
-            self.identified(origin, place, source.size, source.align.max(target.align))?;
+        // The definition that a declaration resolves to may be larger.
+        let (align, is_declared) = (source.align.max(target.align), variable.initializer.is_none());
+        let pointer = self.identified(origin, place, source.size, align, is_declared)?;
         if variable.constant && source.initialized {
             self.preset(self.roots.len() - 1, &global.name, source)?;
         }

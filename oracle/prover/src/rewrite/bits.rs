@@ -4,7 +4,7 @@
 use lanehunt_semantics::Domain;
 
 use super::linear::Addends;
-use crate::terms::{Args, Kind, Term, Terms};
+use crate::terms::{self, Args, Kind, Term, Terms};
 
 impl Terms {
     pub(super) fn part(&mut self, low: u32, width: u32, a: Term) -> Term {
@@ -115,7 +115,7 @@ impl Terms {
                     return Some(self.make(Kind::Product, width, &factors));
                 }
                 let (constant, addends) = self.addends(a);
-                let widen = |number| crate::terms::signed(narrow, number) as u128;
+                let widen = |number| terms::signed(narrow, number) as u128;
                 let wide: Addends = addends
                     .into_iter()
                     .map(|(term, coefficient)| {

@@ -72,6 +72,16 @@ fn no_rule_is_proved_or_refuted_wrongly() {
     assert!(score.decided >= 20, "{}", score.decided);
 }
 
+#[test]
+fn wrong_targets_are_not_proved_even_within_bounds() {
+    let module = module(include_str!("../../../../corpora/regressions/rules/unprovable.ll"));
+    let judgements = pair_within(&module).unwrap().into_iter().map(|pair| prove(&pair));
+    let proofs = judgements.filter(|judgement| {
+        matches!(judgement.verdict, Verdict::Proved { .. } | Verdict::Bounded { .. })
+    });
+    assert_none(&proofs.map(|judgement| judgement.to_string()).collect::<Vec<_>>());
+}
+
 fn outputs(folder: &str, [input, output]: [&str; 2], mut each: impl FnMut(&str, &Pair)) {
     for (path, text) in corpus(folder) {
         let Some(stem) = path.to_str().unwrap().strip_suffix(output) else { continue };
