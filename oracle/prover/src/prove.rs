@@ -178,6 +178,9 @@ impl<'m> Prover<'_, 'm> {
         let programs = lower(source)
             .and_then(|source| Ok([source, lower(target)?]))
             .map_err(|unsupported| gave_up(unsupported.into()))?;
+        if programs[0].shapes().pointer() != programs[1].shapes().pointer() {
+            return Err(Outcome::GaveUp("the sides have pointers of different widths".into()));
+        }
         let stride = bounds::stride(&programs[1]);
         let mut most = 2 * stride.max(2) + 1;
         let first_lane = |parameter: usize| {
