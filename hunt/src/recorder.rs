@@ -82,15 +82,13 @@ impl Recorder {
             return Ok(None);
         }
         self.summary.changed += u64::from(changed);
-        let Some(judgement) = judgement else { return Ok(None) };
-        let Some((name, trial)) = fault else {
+        let Some(mut judgement) = judgement else { return Ok(None) };
+        let Some((mut name, trial)) = fault else {
             self.count(&judgement.verdict);
             return Ok(None);
         };
-        let stored = self.summary.groups.get(&name).map_or(&[][..], |group| &group.findings);
         let mut finding = None;
-        if stored.len() < FINDINGS_PER_GROUP && !stored.contains(&id_of(&trial, &judgement.verdict))
-        {
+        if self.has_room(&name, &trial, &judgement.verdict) {
             // What is stored must show the fault alone, as a slow program's crash already has.
             let replayed = match judgement.verdict {
                 Verdict::Crash { .. } if slow.is_some() => Some(judgement.clone()),
@@ -100,16 +98,29 @@ impl Recorder {
                 self.count(&Verdict::Inconclusive { reason: format!("not shown again: {name}") });
                 return Ok(None);
             };
-            let origin = (self.summary.seed, index);
-            let new = Finding::new(&trial, origin, name.clone(), self.runner.llvm(), replayed);
-            self.store.add(&new, &trial)?;
-            finding = Some(new);
+            // An LLVM that reads freed memory may miscompile in one run and crash in the next.
+            if replayed.verdict.name() != judgement.verdict.name() {
+                name = group_of(trial.target, &replayed.verdict).unwrap_or(name);
+                judgement = replayed.clone();
+            }
+            if self.has_room(&name, &trial, &judgement.verdict) {
+                let origin = (self.summary.seed, index);
+                let new = Finding::new(&trial, origin, name.clone(), self.runner.llvm(), replayed);
+                self.store.add(&new, &trial)?;
+                finding = Some(new);
+            }
         }
         self.count(&judgement.verdict);
         let group = self.summary.groups.entry(name).or_default();
         group.hits += 1;
         group.findings.extend(finding.iter().map(|finding| finding.id.clone()));
         Ok(finding)
+    }
+
+    /// Whether a group wants another finding, and lacks this one.
+    fn has_room(&self, name: &str, trial: &Trial, verdict: &Verdict) -> bool {
+        let stored = self.summary.groups.get(name).map_or(&[][..], |group| &group.findings);
+        stored.len() < FINDINGS_PER_GROUP && !stored.contains(&id_of(trial, verdict))
     }
 
     fn count(&mut self, verdict: &Verdict) {

@@ -99,6 +99,19 @@ fn ill_typed_output_is_a_crash_and_assertions_are_told_apart_by_their_text() {
 }
 
 #[test]
+fn a_miscompile_that_replays_as_a_crash_is_filed_as_a_crash() {
+    let desk = Desk::new();
+    desk.stand_in(
+        "case $input in *@f*) [ -e once ] && kill -ABRT $$; touch once;; esac\n\
+         echo \"$input\" | sed 's/^  ret .*/  unreachable/'; exit",
+    );
+    desk.run("hunt slp --llvm ./opt --programs 1 --seed 1 --no-reduce").exits(0);
+    let summary = summary(&desk, "lanehunt-out");
+    assert_eq!((summary.count("miscompile"), summary.count("crash")), (0, 1));
+    assert!(summary.groups.keys().all(|group| group.starts_with("slp crash")));
+}
+
+#[test]
 fn a_slow_llvm_has_not_hung() {
     let desk = Desk::new();
     desk.stand_in("case $input in *define*) sleep 1;; esac");
