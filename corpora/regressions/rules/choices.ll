@@ -141,6 +141,21 @@ define float @tgt_fmuladd_may_fuse(float %x, float %y) {
   ret float %r
 }
 
+; expect: tested
+define <2 x float> @src_a_copied_fmuladd_fuses_alike(float %x, float %y) {
+  %r = call float @llvm.fmuladd.f32(float %x, float %x, float %y)
+  %a = insertelement <2 x float> poison, float %r, i32 0
+  %b = insertelement <2 x float> %a, float %r, i32 1
+  ret <2 x float> %b
+}
+define <2 x float> @tgt_a_copied_fmuladd_fuses_alike(float %x, float %y) {
+  %r = call float @llvm.fmuladd.f32(float %x, float %x, float %y)
+  %s = call float @llvm.fmuladd.f32(float %x, float %x, float %y)
+  %a = insertelement <2 x float> poison, float %r, i32 0
+  %b = insertelement <2 x float> %a, float %s, i32 1
+  ret <2 x float> %b
+}
+
 ; expect: miscompile (wrong-value)
 define float @src_fma_must_fuse(float %x, float %y) {
   %r = call float @llvm.fma.f32(float %x, float %x, float %y)

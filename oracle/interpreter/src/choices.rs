@@ -61,6 +61,14 @@ impl Choices {
         bits & u128::MAX >> (128 - width)
     }
 
+    /// Whether an `fmuladd` fuses. Off the script, all of a run's do alike, since passes copy the
+    /// call freely and a copy must not tell itself from the original.
+    pub(crate) fn fuses(&mut self) -> bool {
+        let is_scripted = (self.count as usize) < self.script.len();
+        let picked = self.pick(1) != 0;
+        if is_scripted { picked } else { self.policy(0) }
+    }
+
     pub(crate) fn hash(&self, value: u64) -> u64 {
         self.consulted.set(true);
         mix(self.seed.into(), value)

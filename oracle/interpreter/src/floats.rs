@@ -100,7 +100,7 @@ impl Arithmetic<'_> {
             if result.is_poison() != fused.is_poison()
                 || widen_to(rule, result, fused) == State::LOOSE
             {
-                fuses = self.choices.pick(1) != 0;
+                fuses = self.choices.fuses();
                 result = if fuses { fused } else { result };
                 result.state.set(State::LOOSE, !result.is_poison());
             } else if !result.is_poison() {
