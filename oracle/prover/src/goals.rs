@@ -11,8 +11,9 @@ use crate::solver::{Answer, Solver};
 use crate::terms::{Kind, Term, Terms, Unknown};
 
 /// What a script costs to write and parse, in Z3's units of work for each byte.
-const COST_OF_A_BYTE: u64 = 8;
-const COST_OF_A_QUERY: u64 = 20_000;
+const COST_OF_A_BYTE: u64 = 2;
+const COST_OF_A_QUERY: u64 = 5_000;
+const GAVE_UP: &str = "Z3 reached its limit";
 
 /// What is left to show of one case.
 pub struct Goals {
@@ -60,19 +61,15 @@ impl<'a> Asker<'a> {
     /// A query is charged the same whether or not the solver remembers it from another proof.
     pub fn ask(&mut self, script: &str, wanted: usize, effort: u32) -> Answer {
         let is_new = self.asked.insert(std::hash::BuildHasher::hash_one(&FxBuildHasher, script));
-        let cost = script.len() as u64 * if is_new { COST_OF_A_BYTE } else { 1 }
-            + if is_new { COST_OF_A_QUERY } else { 0 };
+        let bytes = script.len() as u64;
+        let cost = if is_new { bytes * COST_OF_A_BYTE + COST_OF_A_QUERY } else { bytes / 8 };
         let Some(left) = self.left.checked_sub(cost) else {
             self.left = 0;
             return Answer::Unknown;
         };
-        let answer = self.solver.check(script, wanted, effort);
+        let (answer, used) = self.solver.check(script, wanted, effort);
         self.count += u32::from(is_new);
-        self.left = if answer == Answer::Unknown && is_new {
-            left.saturating_sub(effort.into())
-        } else {
-            left
-        };
+        self.left = left.saturating_sub(if is_new { used } else { 0 });
         answer
     }
 }
@@ -90,8 +87,11 @@ impl Goals {
                     .map(|&premise| (premise, leaves(t, &[premise])))
                     .collect::<Vec<_>>()
             });
-            if self.is_shown_locally(t, asker, *goal, premises) {
-                continue;
+            match self.try_locally(t, asker, *goal, premises) {
+                Answer::Unsatisfiable => continue,
+                // More premises seldom make a query easier.
+                Answer::Unknown => return Decision::Open(GAVE_UP),
+                Answer::Satisfiable(_) => {}
             }
             let mut facts = self.premises.clone();
             facts.extend([goal.context, goal.wrong]);
@@ -105,13 +105,13 @@ impl Goals {
 
     /// Tries a goal with only the premises that speak of nothing but its own unknowns and of
     /// objects' bounds. Lanes and iterations then give the same query, which is answered once.
-    fn is_shown_locally(
+    fn try_locally(
         &self,
         t: &mut Terms,
         asker: &mut Asker,
         goal: Goal,
         premises: &[(Term, FxHashSet<Term>)],
-    ) -> bool {
+    ) -> Answer {
         let context: Vec<_> = t
             .parts(Kind::And, goal.context)
             .into_iter()
@@ -149,14 +149,14 @@ impl Goals {
                     0,
                     if script.is_sketchy { asker.effort / 8 } else { asker.effort },
                 ) {
-                    Answer::Unsatisfiable => return true,
-                    Answer::Unknown if !script.is_sketchy => return false,
+                    Answer::Unsatisfiable => return Answer::Unsatisfiable,
+                    Answer::Unknown if !script.is_sketchy => return Answer::Unknown,
                     _ if script.is_sketchy => {}
                     _ => break,
                 }
             }
         }
-        false
+        Answer::Satisfiable(Vec::new())
     }
 
     /// The target is wrong where every choice of the source's is defined and fails some goal.
@@ -178,7 +178,7 @@ impl Goals {
         let query = Query { facts, universal, for_all: &self.for_all, wanted: &[] };
         match asker.ask(&smtlib::write(t, &query, Detail::Whole).text, 0, asker.effort) {
             Answer::Unsatisfiable => return Decision::Shown,
-            Answer::Unknown => return Decision::Open("the solver gave up"),
+            Answer::Unknown => return Decision::Open(GAVE_UP),
             Answer::Satisfiable(_) => {}
         }
         let (wanted, real) = (self.frame.wanted(t), self.frame.realism(t));

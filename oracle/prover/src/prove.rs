@@ -119,7 +119,7 @@ impl<'m> Prover<'_, 'm> {
         {
             // Twice the lanes take twice the cases, each twice as long. Those past the first are a bonus.
             let started = self.t.work;
-            if !covered.is_empty() && started + 4 * last_cost > limit / 8 {
+            if !covered.is_empty() && started + 4 * last_cost > limit / 2 {
                 break;
             }
             self.vscale = vscale;

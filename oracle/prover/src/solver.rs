@@ -10,8 +10,9 @@ use std::{env, fs};
 use rustc_hash::FxHashMap;
 
 const PROGRAM: &str = "lanehunt-solver";
-/// Only a backstop: queries are limited by Z3's own count of its work, which does not vary.
-const MOST_SECONDS: u32 = 10;
+/// Far below Z3's usual rate, since time is only a backstop: queries are limited by Z3's own count
+/// of its work, which does not vary.
+const UNITS_A_SECOND: u32 = 1_000_000;
 /// The bytes of queries whose answers are remembered.
 const MOST_CACHED: usize = 1 << 24;
 
@@ -32,7 +33,7 @@ struct Process {
 #[derive(Default)]
 pub struct Solver {
     process: Option<Process>,
-    answers: FxHashMap<String, Answer>,
+    answers: FxHashMap<String, (Answer, u64)>,
     cached_bytes: usize,
 
     /// Why it cannot be used, if that has come to light.
@@ -106,32 +107,29 @@ impl Solver {
             .ok_or_else(|| self.failure.clone().unwrap_or_default())
     }
 
-    /// Whether a script of one line is satisfiable, within `effort` of Z3's units of work.
-    pub fn check(&mut self, script: &str, wanted: usize, effort: u32) -> Answer {
-        let request = format!("{effort} {MOST_SECONDS} {wanted} {script}\n");
+    /// Whether a script of one line is satisfiable, within `effort` of Z3's units of work, and how
+    /// many of those that took.
+    pub fn check(&mut self, script: &str, wanted: usize, effort: u32) -> (Answer, u64) {
+        let seconds = 2 + effort / UNITS_A_SECOND;
+        let request = format!("{effort} {seconds} {wanted} {script}\n");
         if let Some(answer) = self.answers.get(&request) {
             return answer.clone();
         }
-
         _ = self.version();
         let reply = self.process.as_mut().and_then(|process| process.ask(&request).ok());
-
         self.keep_copy(script, reply.as_deref());
-        let mut words = reply.iter().flat_map(|reply| reply.split(' '));
-        let answer = match words.next() {
-            Some("unsat") => Answer::Unsatisfiable,
-            Some("sat") => words
-                .map(str::parse)
-                .collect::<Result<_, _>>()
-                .map_or(Answer::Unknown, Answer::Satisfiable),
-            Some(word) => {
-                debug_assert_eq!(word, "unknown", "Z3 cannot read {script}");
-                Answer::Unknown
-            }
-            None => {
-                self.process = None;
-                Answer::Unknown
-            }
+        let Some(reply) = reply else {
+            self.process = None;
+            return (Answer::Unknown, effort.into());
+        };
+        debug_assert_ne!(reply, "error", "Z3 cannot read {script}");
+        let mut words = reply.split(' ');
+        let (word, numbers) =
+            (words.next(), words.map(str::parse).collect::<Result<Vec<u64>, _>>());
+        let answer = match (word, numbers.as_deref()) {
+            (Some("unsat"), Ok(&[used])) => (Answer::Unsatisfiable, used),
+            (Some("sat"), Ok([used, values @ ..])) => (Answer::Satisfiable(values.to_vec()), *used),
+            _ => (Answer::Unknown, effort.into()),
         };
         self.cached_bytes += request.len();
         if self.cached_bytes > MOST_CACHED {

@@ -39,11 +39,11 @@ fn limits(effort: Effort, audit: bool) -> Limits {
         Effort::Quick => Limits {
             work: 400_000,
             query_effort: 300_000,
-            solver_effort: if audit { 40_000_000 } else { 1_500_000 },
+            solver_effort: if audit { 40_000_000 } else { 600_000 },
             audit,
         },
         Effort::Thorough => {
-            Limits { work: 60_000_000, query_effort: 6_000_000, solver_effort: 30_000_000, audit }
+            Limits { work: 16_000_000, query_effort: 3_000_000, solver_effort: 10_000_000, audit }
         }
     }
 }

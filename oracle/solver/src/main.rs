@@ -3,7 +3,7 @@
 //!
 //! It first prints Z3's version. A request is one line: Z3's resource limit, the seconds allowed,
 //! how many of the 64-bit constants `w0`, `w1`, ... to report, then the script. The answer is one
-//! line too: `unsat`, `unknown`, or `sat` and those values.
+//! line too: `unsat`, `unknown` or `sat`, the resources used, and after `sat` those values.
 
 use std::io;
 use std::process::exit;
@@ -12,7 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use z3::ast::BV;
-use z3::{Config, Params, SatResult, Tactic};
+use z3::{Config, Params, SatResult, StatisticsValue, Tactic};
 
 const MEMORY_MEGABYTES: &str = "768";
 
@@ -28,15 +28,20 @@ fn solve(effort: u32, wanted: u32, script: &str) -> String {
     if solver.get_assertions().is_empty() {
         return "error".into();
     }
-    let values = match solver.check() {
-        SatResult::Unsat => return "unsat".into(),
+    let result = solver.check();
+    let used = match solver.get_statistics().value("rlimit count") {
+        Some(StatisticsValue::UInt(used)) => used,
+        _ => effort,
+    };
+    let values = match result {
+        SatResult::Unsat => return format!("unsat {used}"),
         SatResult::Unknown => None,
         SatResult::Sat => solver.get_model().and_then(|model| {
             let value = |index| model.eval(&BV::new_const(format!("w{index}"), 64), true)?.as_u64();
             (0..wanted).map(|index| Some(format!(" {}", value(index)?))).collect::<Option<String>>()
         }),
     };
-    values.map_or("unknown".into(), |values| format!("sat{values}"))
+    values.map_or(format!("unknown {used}"), |values| format!("sat {used}{values}"))
 }
 
 fn main() {

@@ -108,6 +108,22 @@ impl Terms {
         if result.is_some_and(|(least, most)| room.0 <= least && most <= room.1) {
             return Some(FALSE);
         }
+        // A solver finds a comparison far easier than a product of twice the width.
+        let factor = |term| {
+            bounds(term)
+                .filter(|(least, most)| least == most && *least > 0)
+                .map(|(factor, _)| factor)
+        };
+        let scaled = [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(factor_term, other)| Some((factor(factor_term)?, other)));
+        if let (IntOp::Mul, Some((factor, other)), ..128) = (op, scaled, width) {
+            let [least, most] =
+                [room.0, room.1].map(|limit| self.constant(width, (limit / factor) as u128));
+            let outside = [[other, least], [most, other]]
+                .map(|args| self.make(Kind::Less { signed }, 1, &args));
+            return Some(self.any(&outside));
+        }
         (op != IntOp::Sub && a > b).then(|| self.intern(Kind::Overflows { op, signed }, 1, &[b, a]))
     }
 }
