@@ -46,7 +46,7 @@ pub struct Hunt {
     /// How programs are judged
     #[arg(long, value_enum, default_value_t = Oracle::Prove)]
     oracle: Oracle,
-    /// The share of the time that goes to proofs; with --programs, the share of the programs
+    /// The share of the time that goes to proofs; at 100 every program has one
     #[arg(long, value_name = "PERCENT", default_value_t = 10, value_parser = value_parser!(u8).range(0..=100))]
     proof_share: u8,
     /// Store findings as they were generated, as every hunt does

@@ -40,7 +40,7 @@ pub struct Campaign {
     pub budget: Budget,
     pub seed: u64,
     pub jobs: usize,
-    /// The percentage of the time, or else of the programs, that goes to proofs.
+    /// The percentage of the time that goes to proofs.
     pub proof_share: u8,
     pub folder: PathBuf,
 }
@@ -69,6 +69,7 @@ impl Campaign {
                     if let Err(error) = Job::new(self, hangs, stop).work(next, &sender) {
                         _ = sender.send(Err(error));
                     }
+                    lanehunt_refine::stop_solver();
                 };
                 thread::Builder::new()
                     .stack_size(STACK_BYTES)

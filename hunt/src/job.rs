@@ -134,10 +134,11 @@ impl<'a> Job<'a> {
         slow: bool,
     ) -> Result<Option<Report>, Error> {
         // A bug of ours, too, should cost one program and not the night.
-        let oracle = self.proofs.oracle(index);
+
         let attempt = AssertUnwindSafe(|| {
-            self.proofs
-                .time(oracle, || conclude(&mut self.patient, &mut trial, outcome, oracle, |_| {}))
+            self.proofs.judge(index, |oracle| {
+                conclude(&mut self.patient, &mut trial, outcome, oracle, |_| {})
+            })
         });
         let conclusion = match panic::catch_unwind(attempt) {
             Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => return Ok(None),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
-use lanehunt_refine::{Judgement, Options, Oracle, Pair, judge};
+use lanehunt_refine::{Judgement, Options, Oracle, Pair, judge, stop_solver};
 
 /// As much as the main thread has.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
@@ -31,6 +31,7 @@ pub fn check_all(
                 {
                     _ = sender.send((at, judge(pair, options, oracle)));
                 }
+                stop_solver();
             };
             let builder = thread::Builder::new().stack_size(STACK_BYTES);
             builder.spawn_scoped(scope, work).expect("a thread starts");

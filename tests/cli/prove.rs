@@ -72,6 +72,20 @@ fn the_prover_alone_tells_the_two_decompositions_apart() {
 }
 
 #[test]
+fn a_hunt_proves_the_share_that_it_is_given() {
+    let desk = Desk::new();
+    let proved = |options: &str| {
+        desk.run(&format!("hunt slp --programs 100 {options}")).exits(0);
+        let summary = desk.json("lanehunt-out/summary.json");
+        assert!(summary["inconclusive"].as_object().unwrap().is_empty(), "{summary}");
+        summary["verdicts"]["proved"].as_u64().unwrap_or(0)
+    };
+    assert_eq!(proved("--oracle test"), 0);
+    assert!((1..=5).contains(&proved("--proof-share 50")));
+    assert!(proved("--proof-share 100") > 50);
+}
+
+#[test]
 fn queries_are_written_on_request() {
     let desk = Desk::new();
     desk.write("pair.ll", NEEDS_THE_SOLVER);

@@ -30,7 +30,7 @@ mod witness;
 pub use lanehunt_prover::keep_queries_in;
 pub use literal::InputError;
 pub use pair::*;
-pub use proof::{Oracle, judge, solver_version};
+pub use proof::{Oracle, judge, solver_version, stop_solver};
 pub use run::*;
 pub use search::{Effort, Options, check};
 pub use verdict::*;

@@ -39,7 +39,7 @@ fn limits(effort: Effort, audit: bool) -> Limits {
         Effort::Quick => Limits {
             work: 400_000,
             query_effort: 300_000,
-            solver_effort: if audit { 40_000_000 } else { 600_000 },
+            solver_effort: if audit { 10_000_000 } else { 600_000 },
             audit,
         },
         Effort::Thorough => {
@@ -51,6 +51,11 @@ fn limits(effort: Effort, audit: bool) -> Limits {
 /// Z3's version, or else how to get it.
 pub fn solver_version() -> Result<String, String> {
     SOLVER.with_borrow_mut(|solver| solver.version().map(str::to_owned))
+}
+
+/// Ends this thread's solver process, which a scoped thread may otherwise leave behind at exit.
+pub fn stop_solver() {
+    SOLVER.take();
 }
 
 fn attempt(pair: &Pair, limits: Limits) -> Proof {
