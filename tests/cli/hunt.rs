@@ -18,11 +18,16 @@ fn findings(desk: &Desk, folder: &str) -> Vec<String> {
     ids
 }
 
+/// Only the `-dev` package links it into LLVM's own folder.
+fn library_22() -> String {
+    format!("/usr/lib/{}-linux-gnu/libLLVM-22.so", std::env::consts::ARCH)
+}
+
 #[test]
 fn a_hunt_finds_faults_that_replay_whatever_the_jobs_or_the_route() {
     let desk = Desk::new();
     let hunt = "hunt slp --programs 700 --seed 1 --oracle test --no-reduce";
-    let library = "--llvm /usr/lib/llvm-22/lib";
+    let library = format!("--llvm {}", library_22());
     desk.run(&format!("{hunt} {library} --jobs 1 --out one")).exits(0).prints("LLVM 22");
     let ran = desk.run(&format!("{hunt} --llvm 22 --jobs 3 --out three --json")).exits(0);
 
@@ -54,7 +59,7 @@ fn a_hunt_finds_faults_that_replay_whatever_the_jobs_or_the_route() {
 #[test]
 fn a_pass_that_does_nothing_changes_no_program() {
     let desk = Desk::new();
-    for llvm in ["/usr/lib/llvm-22/lib", "15", "19"] {
+    for llvm in [&library_22(), "15", "19"] {
         desk.run(&format!("hunt --programs 300 --llvm {llvm} -- -passes=verify")).exits(0);
         let summary = summary(&desk, "lanehunt-out");
         assert_eq!((summary.programs, summary.changed), (300, 0), "{llvm}");
