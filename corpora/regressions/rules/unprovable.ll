@@ -132,15 +132,6 @@ define i8 @tgt_tail_call_on_the_stack() {
   ret i8 %r
 }
 
-define void @src_atomic(ptr %p) {
-  store atomic i8 1, ptr %p seq_cst, align 1
-  ret void
-}
-define void @tgt_atomic(ptr %p) {
-  store i8 1, ptr %p
-  ret void
-}
-
 define i8 @src_larger_than_declared(i64 %i) {
   %p = getelementptr i8, ptr @outside, i64 %i
   %r = load i8, ptr %p

@@ -90,7 +90,7 @@ define i8 @scope_declared_again(ptr %p, ptr %q) {
   ret i8 %r
 }
 
-; run: i8[0] | obj1+0 => against the alias scope "s"
+; run: i8[0] | obj1+0 => against the alias scope "s", on a call that one of them is in
 define i8 @scope_on_a_call(ptr %p, ptr %q) {
   call void @set(ptr %p), !alias.scope !12
   %r = load i8, ptr %q, !noalias !12

@@ -1,7 +1,9 @@
 //! The general form of loads and stores.
 
 use lanehunt_ir::ModRef;
-use lanehunt_semantics::{Addressing, Field, Guard, Lanes, Rule, Scalar, Shape, Transfer, repack};
+use lanehunt_semantics::{
+    Addressing, Field, Guard, Lanes, Rule, Scalar, Shape, Transfer, Update, repack,
+};
 
 use crate::claims::{Access, Admitted, MOST_RECORDED};
 use crate::code::Operation;
@@ -338,6 +340,25 @@ impl Run<'_, '_> {
         Ok(())
     }
 
+    pub fn update(
+        &mut self,
+        operation: &Operation,
+        transfer: &Transfer,
+        update: Update,
+        operands: &[&[Lane]],
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
+        self.load(operation, transfer, &operands[..1], Guard::NONE, out)?;
+        let scalar = transfer.fields[0].shape.scalar;
+        let mut new = Vec::new();
+        let writes = update.apply(&mut self.arithmetic(), scalar, &operands[1..], out, &mut new)?;
+        self.machine.choices.unsettled |= writes.state.intersects(State::TAINT);
+        if writes.bits == 0 && !writes.is_poison() {
+            return Ok(());
+        }
+        self.store(operation, transfer, &[operands[0], &new], Guard::NONE)
+    }
+
     pub fn histogram(
         &mut self,
         operation: &Operation,
@@ -345,15 +366,7 @@ impl Run<'_, '_> {
         operands: &[&[Lane]],
         guard: Guard<&[Lane]>,
     ) -> Result<(), Stop> {
-        let shape = Shape { scalar: rule.input, lanes: operands[0].len() as u32 };
-        let fields = [Field { shape, offset: 0 }].into();
-        let transfer = Transfer {
-            fields,
-            size: shape.store_size(),
-            addressing: Addressing::Scattered,
-            align: 1,
-            volatile: false,
-        };
+        let transfer = Transfer::of_histogram(rule, operands[0].len());
         self.each_lane(operation.access(true), &transfer, operands, guard, |run, _, place| {
             let Some(place) = place else { return Ok(()) };
             let old = run.read(place, rule.input)?;

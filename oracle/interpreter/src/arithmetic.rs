@@ -1,5 +1,7 @@
 //! Applies the lane rules to lanes that may be poison, undef or dependent on a choice.
 
+use std::iter::successors;
+
 use lanehunt_ir::IntPredicate;
 use lanehunt_semantics::{Computed, IntOp, LaneOp, Lanes, Rule, Scalar, Word128, compute, integer};
 
@@ -56,6 +58,30 @@ impl Arithmetic<'_> {
         }
         self.choices.unsettled |= traps(State::TAINT);
         Ok(())
+    }
+
+    /// Puts the original in place of each dropped `byval` copy among two pointers that are compared,
+    /// and notes the copies that keep the two in different objects.
+    fn look_through_copies(&mut self, pointers: &mut [Lane]) {
+        let objects = self.objects;
+        for pointer in &mut *pointers {
+            while let Some(copy) = objects.copy_holding(*pointer).filter(|copy| copy.is_dropped) {
+                let offset = pointer.bits.wrapping_sub(objects[copy.object].start);
+                *pointer = Lane { bits: copy.original.bits.wrapping_add(offset), ..copy.original };
+            }
+        }
+        let chain = |pointer| {
+            successors(objects.copy_holding(pointer), |copy| objects.copy_holding(copy.original))
+        };
+        let source =
+            |pointer| chain(pointer).last().map_or(pointer, |copy| copy.original).provenance();
+        let [a, b] = [pointers[0], pointers[1]];
+        if a.provenance() != b.provenance() && source(a) == source(b) {
+            for copy in chain(a).chain(chain(b)) {
+                let compared = &mut self.choices.compared_copies;
+                compared.extend((!compared.contains(&copy.call)).then_some(copy.call));
+            }
+        }
     }
 
     /// Whether the result would change if a stack object had another address.
@@ -120,6 +146,9 @@ impl Lanes for Arithmetic<'_> {
             }
             *lane = self.resolve(rule.input, operand);
             taint |= lane.state & State::TAINT;
+        }
+        if rule.input.is_ptr() && matches!(rule.op, LaneOp::ICmp(_)) {
+            self.look_through_copies(&mut lanes[..2]);
         }
         let mut result = if rule.input.format().or(rule.output.format()).is_some() {
             self.float(rule, lanes)

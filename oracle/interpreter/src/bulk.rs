@@ -49,6 +49,20 @@ impl Run<'_, '_> {
         self.copy_bytes(from, to.object, to.address, size)
     }
 
+    pub fn note_volatile_bytes(
+        &mut self,
+        operation: &Operation,
+        volatile: bool,
+        operands: &[&[Lane]],
+    ) {
+        if volatile && operands[2][0].bits != 0 {
+            // A pass may make it any number of volatile loads and stores.
+            const WHAT: &str = "a volatile `memcpy` or `memset`";
+            self.doubt(WHAT);
+            self.volatile(operation, WHAT, operands[0][0], &[], &[]);
+        }
+    }
+
     pub fn copy_bytes(
         &mut self,
         from: Place,

@@ -1,11 +1,12 @@
 //! Calls, and what their attributes promise.
 
-use lanehunt_ir::GlobalId;
+use lanehunt_ir::{GlobalId, ModRef};
 use lanehunt_semantics::{Contract, PointerTerms, scalars};
 
 use crate::claims::Access;
 use crate::code::{CallSite, Operation};
 use crate::machine::Run;
+use crate::objects::ReadOnlyCopy;
 use crate::{Lane, ObjectName, State, Stop};
 
 /// A call takes about as long as this many instructions.
@@ -91,7 +92,15 @@ impl Run<'_, '_> {
                 rest.split_off_mut(..parameter.lanes).expect("an argument for each parameter");
             self.keep(&parameter.promises, &parameter.fields, lanes)?;
             if let (Some((size, align)), [pointer]) = (parameter.byval, &mut *lanes) {
-                *pointer = self.copy_argument(call, *pointer, size, align)?;
+                let original = *pointer;
+                *pointer = self.copy_argument(call, original, size, align)?;
+                let allows = parameter.terms.allows & contract.through_arguments;
+                if let Some(call) = call.filter(|_| !allows.contains(ModRef::WRITE)) {
+                    let (object, call) = (pointer.provenance(), call.site);
+                    let is_dropped = self.settings.dropped_copies.contains(&call);
+                    let copy = ReadOnlyCopy { object, original, call, is_dropped };
+                    self.machine.core.objects.copies.push(copy);
+                }
             }
             returned = returned
                 .or(lanes.first().copied().filter(|_| parameter.returned && parameter.lanes == 1));

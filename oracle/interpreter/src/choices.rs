@@ -1,5 +1,7 @@
 //! The one source of nondeterminism.
 
+use crate::Site;
+
 /// Makes the choices of one run, from a seed, and records how far they reach.
 ///
 /// The seed's low bits pick a policy for each kind of choice, so that the two sides of a check
@@ -17,6 +19,8 @@ pub struct Choices {
     pub open: bool,
     /// A choice reached a branch, an address, a divisor or a check for poison.
     pub unsettled: bool,
+    /// The calls whose read-only `byval` copy was compared with its original, or with another copy of it.
+    pub compared_copies: Vec<Site>,
 }
 
 /// The finaliser of SplitMix64.
@@ -36,6 +40,7 @@ impl Choices {
         self.script.clear();
         self.script.extend(script);
         self.widths.clear();
+        self.compared_copies.clear();
         self.consulted.set(false);
         (self.seed, self.count, self.open, self.unsettled) = (seed, 0, false, false);
     }

@@ -29,6 +29,8 @@ pub(crate) struct Tag {
     pub parameter: usize,
     pub terms: PointerTerms,
     activation: u64,
+    /// The first stack object of that activation.
+    first_local: Provenance,
     live: bool,
     /// The bytes of `initializes` that are not yet written.
     pending: Vec<Range<u64>>,
@@ -149,7 +151,8 @@ impl Claims {
         let offset = |offset| pointer.bits.wrapping_add_signed(offset);
         let pending = initializes.iter().map(|&(low, high)| offset(low)..offset(high)).collect();
         self.watching |= terms.noalias || terms.allows != ModRef::all() || !initializes.is_empty();
-        let activation = self.activations.last().map_or(0, |activation| activation.stamp);
+        let &Activation { stamp: activation, first_local, .. } =
+            self.activations.last().expect("one was entered");
         let outer_exclusive = self.exclusive;
         self.tags.push(Tag {
             parent,
@@ -157,6 +160,7 @@ impl Claims {
             parameter,
             terms,
             activation,
+            first_local,
             live: true,
             pending,
         });
@@ -200,9 +204,10 @@ impl Claims {
         self.chain(tag).map(|tag| &self.tags[tag as usize - 1]).filter(|tag| tag.live)
     }
 
-    /// Whether `captures` lets this pointer be left in `object`, which is not local to its callee.
+    /// Whether `captures` lets this pointer be left in `object`.
     pub fn may_store(&self, pointer: Lane, object: Provenance) -> bool {
-        object.is_local() || self.live_tags(pointer.tag()).all(|tag| tag.terms.may_escape)
+        let is_own = |tag: &Tag| object.is_local() && object >= tag.first_local;
+        self.live_tags(pointer.tag()).all(|tag| tag.terms.may_escape || is_own(tag))
     }
 
     /// Whether `captures` lets the current activation return this pointer.

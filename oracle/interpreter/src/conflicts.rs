@@ -61,6 +61,15 @@ fn text(module: &Module, node: lanehunt_ir::MdId) -> Option<&str> {
     })
 }
 
+/// A scope by its name, or else by its place in the `!alias.scope` of `holder`.
+fn describe(module: &Module, holder: &Layer, scope: Scope) -> String {
+    let position = holder.claim.scopes.iter().take_while(|&&other| other != scope).count() + 1;
+    let named = text(module, scope.node).map(|name| format!("the alias scope {name:?}"));
+    let carrier = if holder.call == 0 { "" } else { ", on a call that one of them is in" };
+    named.unwrap_or_else(|| format!("the alias scope in place {position} of `!alias.scope`"))
+        + carrier
+}
+
 /// An instance of `a` in a domain in which `b` lists all of `a`'s as not aliasing.
 fn excluded<'a>(a: &'a Layer, b: &'a Layer) -> impl Iterator<Item = Instance> {
     let is_listed = move |&scope: &Scope| {
@@ -115,12 +124,8 @@ fn broken_claim(claims: &Claims, module: &Module, a: &Record, b: &Record) -> Opt
                     "the loop vectorizer's alias scopes hold for each entry to its loop, but not between entries",
                 ));
             } else {
-                let name = text(module, instance.scope.node);
-                return Some(Broken::Claim(
-                    name.map_or("an alias scope".into(), |name| {
-                        format!("the alias scope {name:?}")
-                    }),
-                ));
+                let holder = if x.claim.scopes.contains(&instance.scope) { x } else { y };
+                return Some(Broken::Claim(describe(module, holder, instance.scope)));
             }
         }
     }

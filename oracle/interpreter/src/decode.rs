@@ -10,7 +10,7 @@ use lanehunt_ir::{
 };
 use lanehunt_semantics::{
     Action, Claim, Contract, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes,
-    Unsupported, scope_list,
+    Unsupported, marked_allocas, scope_list,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -84,28 +84,6 @@ pub(crate) fn decode(
         spare: RefCell::new(None),
         prepared_for: Cell::new(0),
     })
-}
-
-fn marked_allocas(module: &Module, function: &Function) -> FxHashSet<InstId> {
-    let marked = |inst: &Inst| {
-        let callee =
-            module.as_global(*inst.operands.first().filter(|_| matches!(inst.op, Op::Call(_)))?)?;
-        let mut pointer = *inst
-            .operands
-            .last()
-            .filter(|_| module.globals[callee].name.starts_with("llvm.lifetime.start"))?;
-        // With typed pointers the marker names a cast of the alloca.
-        for _ in 0..4 {
-            let Value::Inst(id) = pointer else { return None };
-            match function.insts[id].op {
-                Op::Alloca { .. } => return Some(id),
-                Op::Cast(_) | Op::Gep { .. } => pointer = function.insts[id].operands[0],
-                _ => return None,
-            }
-        }
-        None
-    };
-    function.body().filter_map(|(_, inst)| marked(inst)).collect()
 }
 
 impl<'m> Decoder<'m> {

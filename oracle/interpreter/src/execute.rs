@@ -70,7 +70,7 @@ impl Run<'_, '_> {
                 self.keep(promises, fields, out)?;
             }
             &Task::AllocateDead { element_size, align } => {
-                let pointer = self.alloca(element_size, align, operands)?;
+                let pointer = self.alloca(operation, element_size, align, operands)?;
                 self.machine.core.objects[pointer.provenance()].allows = ModRef::empty();
                 out.push(pointer);
             }
@@ -98,12 +98,19 @@ impl Run<'_, '_> {
             Action::Load(transfer) => self.load(operation, transfer, operands, guard, out)?,
             Action::Store(transfer) => self.store(operation, transfer, operands, guard)?,
             Action::Histogram(rule) => self.histogram(operation, rule, operands, guard)?,
-            &Action::Copy { may_overlap, aligns } => {
-                self.copy(operation, may_overlap, aligns, operands)?
+            Action::Update(transfer, update) => {
+                self.update(operation, transfer, *update, operands, out)?
             }
-            &Action::Fill { align } => self.fill(operation, align, operands)?,
+            &Action::Copy { may_overlap, aligns, volatile } => {
+                self.copy(operation, may_overlap, aligns, operands)?;
+                self.note_volatile_bytes(operation, volatile, operands);
+            }
+            &Action::Fill { align, volatile } => {
+                self.fill(operation, align, operands)?;
+                self.note_volatile_bytes(operation, volatile, operands);
+            }
             &Action::Alloca { element_size, align } => {
-                out.push(self.alloca(element_size, align, operands)?)
+                out.push(self.alloca(operation, element_size, align, operands)?)
             }
             &Action::Lifetime { starts } => self.lifetime(starts, operands[0][0])?,
             Action::StackSave => {
@@ -216,6 +223,7 @@ impl Run<'_, '_> {
 
     fn alloca(
         &mut self,
+        operation: &Operation,
         element_size: u64,
         align: u64,
         operands: &[&[Lane]],
@@ -223,7 +231,9 @@ impl Run<'_, '_> {
         let count = operands.first().map_or(Ok(1), |count| {
             self.arithmetic().settle(count[0], "an alloca of a poison size")
         })?;
-        self.allocate(element_size.saturating_mul(count), align)
+        let pointer = self.allocate(element_size.saturating_mul(count), align)?;
+        self.machine.core.objects.made_by(pointer.provenance(), operation.site, self.depth);
+        Ok(pointer)
     }
 
     pub fn allocate(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {

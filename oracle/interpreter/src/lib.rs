@@ -41,6 +41,7 @@ pub use external::Event;
 pub use input::*;
 pub use lane::{Lane, Provenance, State};
 pub use machine::{Machine, Settings};
+pub use objects::StackUse;
 pub use pages::Byte;
 pub use stop::*;
 pub use trace::{Flow, Step};

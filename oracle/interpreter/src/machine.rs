@@ -16,7 +16,7 @@ use crate::registers::Registers;
 use crate::trace::Trace;
 use crate::{
     AddressSpace, Byte, Choices, Conflict, Conflicts, Event, Input, Lane, ObjectName, Provenance,
-    Step, Stop, Supplier, conflicts, decode,
+    Site, StackUse, Step, Stop, Supplier, conflicts, decode,
 };
 
 /// What setting up a run, and an object or a cell of its memory, add to [`Machine::work`].
@@ -36,6 +36,8 @@ pub struct Settings<'a> {
     pub follow: Option<&'a [Event]>,
     /// Conflicts of an earlier run on the same input, whose reads are to give poison.
     pub poisoned: &'a [Conflict],
+    /// The calls whose read-only `byval` copies are to have the addresses of their originals.
+    pub dropped_copies: &'a [Site],
 }
 
 /// What the fast forms of operations work on.
@@ -167,6 +169,11 @@ impl<'m> Machine<'m> {
         blocks
             .flat_map(|block| block.exit.edges())
             .map(|edge| (edge.to, edge.taken_in.get() == self.runs))
+    }
+
+    /// The most stack that the last run used, and an alloca whose objects piled up, if any did.
+    pub fn stack_peak(&self) -> (StackUse, Option<Site>) {
+        (self.core.objects.peak, self.core.objects.piler)
     }
 
     /// The steps of the last run, if it was traced.

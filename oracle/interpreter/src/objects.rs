@@ -4,7 +4,9 @@ use std::ops::{Index, IndexMut};
 
 use lanehunt_ir::ModRef;
 
-use crate::{AddressSpace, InputObject, Provenance};
+use rustc_hash::FxHashMap;
+
+use crate::{AddressSpace, InputObject, Lane, Provenance, Site};
 
 /// The most stack objects in one run.
 const MOST_LOCALS: usize = 1 << 22;
@@ -26,6 +28,8 @@ pub(crate) struct Object {
     room: (u64, u64),
     /// See [`InputObject::adrift`].
     adrift: bool,
+    /// Whether its alloca already had an object in the same activation.
+    is_piled: bool,
 }
 
 impl Object {
@@ -38,6 +42,7 @@ impl Object {
         life: 0,
         room: (1, 0),
         adrift: false,
+        is_piled: false,
     };
 
     fn new(start: u64, size: u64, allows: ModRef) -> Self {
@@ -88,12 +93,40 @@ impl Object {
     }
 }
 
+/// What is on the stack, less the marks of `stacksave`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StackUse {
+    pub objects: u64,
+    pub bytes: u64,
+    /// The objects that an alloca made while an earlier one of its own was still there.
+    pub piled: u64,
+}
+
+/// A `byval` copy for a callee that only reads it.
+#[derive(Clone, Copy)]
+pub(crate) struct ReadOnlyCopy {
+    pub object: Provenance,
+    pub original: Lane,
+    pub call: Site,
+    /// Whether it compares as its original would.
+    pub is_dropped: bool,
+}
+
 #[derive(Default)]
 pub(crate) struct Objects {
     table: Vec<Object>,
     locals: usize,
     /// The stack objects that are not freed, the oldest first.
     stack: Vec<Provenance>,
+    used: StackUse,
+    /// The most of each that the run has had.
+    pub peak: StackUse,
+    /// The alloca that last raised the pile to a new height.
+    pub piler: Option<Site>,
+    /// The last object of each alloca, by the depth of its activation.
+    latest: FxHashMap<(Site, u32), Provenance>,
+    /// Those that are not freed, the oldest first.
+    pub copies: Vec<ReadOnlyCopy>,
 }
 
 impl Objects {
@@ -101,7 +134,9 @@ impl Objects {
         self.table.clear();
         self.table.resize(2, Object::NOTHING);
         self.stack.clear();
-        self.locals = 0;
+        self.latest.clear();
+        self.copies.clear();
+        (self.locals, self.used, self.peak, self.piler) = Default::default();
     }
 
     pub fn set(&mut self, provenance: Provenance, object: Object) {
@@ -125,7 +160,29 @@ impl Objects {
         self.locals += 1;
         self.set(provenance, Object { skew: align, ..Object::new(start, size, ModRef::all()) });
         self.stack.push(provenance);
+        self.used.objects += u64::from(size > 0);
+        self.used.bytes += size;
+        self.peak.objects = self.peak.objects.max(self.used.objects);
+        self.peak.bytes = self.peak.bytes.max(self.used.bytes);
         Some(provenance)
+    }
+
+    /// Notes the alloca that made the newest object.
+    pub fn made_by(&mut self, object: Provenance, alloca: Site, depth: u32) {
+        if self[object].size > 0
+            && let Some(earlier) = self.latest.insert((alloca, depth), object)
+            && !self[earlier].freed
+        {
+            self[object].is_piled = true;
+            self.used.piled += 1;
+            if self.used.piled > self.peak.piled {
+                (self.peak.piled, self.piler) = (self.used.piled, Some(alloca));
+            }
+        }
+    }
+
+    pub fn copy_holding(&self, pointer: Lane) -> Option<ReadOnlyCopy> {
+        self.copies.iter().copied().rfind(|copy| copy.object == pointer.provenance())
     }
 
     /// Every stack object made from now on is at least this.
@@ -137,6 +194,10 @@ impl Objects {
     pub fn pop_to(&mut self, first: Provenance) {
         while let Some(last) = self.stack.pop_if(|last| *last >= first) {
             (self[last].allows, self[last].freed) = (ModRef::empty(), true);
+            self.used.objects -= u64::from(self[last].size > 0);
+            self.used.bytes -= self[last].size;
+            self.used.piled -= u64::from(self[last].is_piled);
+            self.copies.pop_if(|copy| copy.object == last);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use lanehunt_ir::{IntPredicate, ModRef};
 use lanehunt_semantics::{
-    Addressing, Claim, Domain, Field, Guard, IntOp, Lanes, Rule, Scalar, Shape, Transfer,
+    Addressing, Domain, Field, Guard, IntOp, Lanes, Rule, Scalar, Shape, Transfer, Update,
 };
 
 use crate::aliasing::{Claims, Span};
@@ -10,6 +10,7 @@ use crate::case::{Case, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::memory::Access;
 use crate::roots::Origin;
+use crate::stack::Life;
 use crate::terms::{FALSE, TRUE, Term};
 
 /// The source's access that one of the target's stands for.
@@ -30,16 +31,6 @@ struct Element {
 }
 
 impl Case<'_, '_> {
-    pub fn claims(&mut self, claim: Option<&Claim>) -> usize {
-        let memory = &mut self.memory[self.side as usize];
-        let claims = claim.map(|claim| Claims {
-            tbaa: claim.tbaa,
-            scopes: memory.instances(&claim.scopes),
-            noalias: memory.instances(&claim.noalias),
-        });
-        memory.claims.insert_full(claims.unwrap_or_default()).0
-    }
-
     /// Runs `body` for the runs in which `condition` holds too.
     fn when<T>(
         &mut self,
@@ -73,11 +64,10 @@ impl Case<'_, '_> {
         mut each: impl FnMut(&mut Self, Element) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let stored: u64 = transfer.fields.iter().map(|field| field.shape.store_size()).sum();
-        if transfer.volatile
-            || stored != transfer.size
+        if stored != transfer.size
             || transfer.fields.iter().any(|field| !field.shape.scalar.width().is_multiple_of(8))
         {
-            return unsupported("an access that is volatile, or has padding");
+            return unsupported("an access that has padding");
         }
         let (base, width) = (operands[0][0], self.pointer_width());
         let (mut index, mut taken) = (0, self.t.constant(width, 0));
@@ -138,6 +128,10 @@ impl Case<'_, '_> {
     fn twin(&mut self, span: Span, writes: bool, bits: Option<Term>) -> Option<Twin> {
         let mut whole: Option<Twin> = None;
         let mut next = span.start;
+        // An inliner keeps accesses in their order, and each call has claims of its own.
+        let visits =
+            self.memory[1].visits.entry((span.root, span.base, span.start, writes)).or_default();
+        let visit = std::mem::replace(visits, *visits + 1);
         while next < span.end {
             let starts = (next - 15..=next)
                 .rev()
@@ -153,6 +147,17 @@ impl Case<'_, '_> {
             candidates.sort_by_key(|&(access, write)| {
                 !(access.writes && Some(self.memory[0].writes[write].lane.bits) == bits)
             });
+            let mut alike = self.memory[0]
+                .by_start
+                .get(&(span.root, span.base, span.start))
+                .into_iter()
+                .flatten()
+                .filter(|(access, _)| access.writes == writes);
+            if let Some(&same) = alike.nth(visit).filter(|(access, _)| {
+                self.calls > 0 && next == span.start && access.span.end >= span.end
+            }) {
+                candidates.insert(0, same);
+            }
             let certain = candidates
                 .iter()
                 .copied()
@@ -186,6 +191,11 @@ impl Case<'_, '_> {
         writes: bool,
     ) -> Result<Span, Stop> {
         let (size, contract) = (u64::from(scalar.bytes()), &self.program().contract);
+        let (callees_allow, root) = (self.callees_allow(root), self.object_of(root));
+        if let Some(&Life { is_freed, is_dead }) = self.lives.get(&root) {
+            self.forbid(is_freed);
+            self.forbid(if writes { is_dead } else { FALSE });
+        }
         let end = self.t.plus(address, size);
         for address in [address, end] {
             let is_within = self.within(root, address);
@@ -197,9 +207,9 @@ impl Case<'_, '_> {
             }
             Origin::Global { constant: true, .. } => ModRef::READ,
             Origin::Global { .. } | Origin::Loaded(_) => contract.elsewhere,
-            Origin::Nothing => ModRef::empty(),
+            Origin::Nothing | Origin::Based { .. } => ModRef::empty(),
             Origin::Stack => ModRef::all(),
-        };
+        } & callees_allow;
         if !writes && allows == ModRef::WRITE {
             return unsupported("a read of memory that is `writeonly`");
         }
@@ -231,11 +241,15 @@ impl Case<'_, '_> {
         for (condition, root) in self.roots_of(element.pointer) {
             let lane = self.when(condition, |case| {
                 let span = case.validate(root, element.pointer.bits, element.scalar, false)?;
-                if case.side == Side::Target {
-                    case.load_in_target(span, element.scalar, claims)
+                let claims = case.claims_through(root, claims);
+                let lane = if case.side == Side::Target {
+                    case.load_in_target(span, element.scalar, claims)?
                 } else {
-                    case.load_span(Span { backing: Some(claims), ..span }, element.scalar, claims)
-                }
+                    case.load_span(Span { backing: Some(claims), ..span }, element.scalar, claims)?
+                };
+                let is_dead = case.lives.get(&span.root).map_or(FALSE, |life| life.is_dead);
+                let is_dead = if case.rules_out(is_dead) { FALSE } else { is_dead };
+                Ok(Lane { poison: case.t.or(lane.poison, is_dead), ..lane })
             })?;
             if let Some(lane) = lane {
                 result = Some(result.map_or(lane, |others| self.merge(condition, lane, others)));
@@ -281,8 +295,12 @@ impl Case<'_, '_> {
         for (condition, root) in self.roots_of(element.pointer) {
             self.when(condition, |case| {
                 let mut span = case.validate(root, element.pointer.bits, element.scalar, true)?;
-                if element.scalar.is_ptr() && case.roots[root].origin != Origin::Stack {
-                    case.demand_uncaptured(lane, false);
+                let claims = case.claims_through(root, claims);
+                if element.scalar.is_ptr() {
+                    case.demand_kept_in(lane, span.root);
+                    if case.roots[span.root].origin != Origin::Stack {
+                        case.demand_uncaptured(lane, false);
+                    }
                 }
                 let mut twin = None;
                 if case.side == Side::Source {
@@ -302,7 +320,7 @@ impl Case<'_, '_> {
 
     /// Undefined behaviour if a pointer that is returned, or else stored, is one that `captures` keeps in.
     pub fn demand_uncaptured(&mut self, pointer: Lane, is_returned: bool) {
-        for (condition, root) in self.roots_of(pointer) {
+        for (condition, root) in self.objects_of(pointer) {
             if let Origin::Argument { parameter, .. } = self.roots[root].origin {
                 let terms = self.program().contract.parameters[parameter].terms;
                 if !(if is_returned { terms.may_be_returned } else { terms.may_escape }) {
@@ -332,7 +350,8 @@ impl Case<'_, '_> {
             let lane = case.load_element(element, claims)?;
             out[element.index] = case.merge(element.on, lane, out[element.index]);
             Ok(())
-        })
+        })?;
+        if transfer.volatile { self.volatile(transfer, operands[0][0], false, out) } else { Ok(()) }
     }
 
     pub fn store(
@@ -343,9 +362,29 @@ impl Case<'_, '_> {
         guard: Guard<&[Lane]>,
     ) -> Result<(), Stop> {
         let value = operands[operands.len() - 1];
+        if transfer.volatile {
+            self.volatile(transfer, operands[0][0], true, &mut value.to_vec())?;
+        }
         self.each_element(transfer, operands, guard, |case, element| {
             case.store_element(element, value[element.index], claims)
         })
+    }
+
+    pub fn update(
+        &mut self,
+        transfer: &Transfer,
+        update: Update,
+        claims: usize,
+        operands: &[&[Lane]],
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
+        self.load(transfer, claims, &operands[..1], Guard::NONE, out)?;
+        let mut new = Vec::new();
+        let writes =
+            update.apply(self, transfer.fields[0].shape.scalar, &operands[1..], out, &mut new)?;
+        let may_write = self.t.or(writes.bits, writes.poison);
+        self.when(may_write, |case| case.store(transfer, claims, &[operands[0], &new], Guard::NONE))
+            .map(drop)
     }
 
     pub fn histogram(

@@ -6,9 +6,9 @@
 
 use lanehunt_ir::IntPredicate;
 use lanehunt_semantics::tbaa::TypeTag;
-use lanehunt_semantics::{Domain, IntOp, Scope};
+use lanehunt_semantics::{Claim, Domain, IntOp, Scope};
 
-use crate::case::{Case, Side};
+use crate::case::{Case, Side, Stop, unsupported};
 use crate::roots::{Origin, Root};
 use crate::terms::{Kind, Term, signed};
 
@@ -21,12 +21,20 @@ pub struct Apartness {
     most: i128,
 }
 
-/// What metadata claims of an access. A scope comes with how often it had been declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Instance {
+    /// A scope in an activation, and the last of its declarations that ran, counted from one.
+    Declared { scope: Scope, activation: u32, declaration: usize },
+    /// A `noalias` parameter of a callee, by its tag.
+    Parameter(usize),
+}
+
+/// What metadata and the running calls claim of an access.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Claims {
     pub tbaa: Option<TypeTag>,
-    pub scopes: Vec<(Scope, u32)>,
-    pub noalias: Vec<(Scope, u32)>,
+    pub scopes: Vec<Instance>,
+    pub noalias: Vec<Instance>,
 }
 
 /// Bytes at constant offsets from a base.
@@ -46,17 +54,57 @@ impl Span {
     }
 }
 
+impl Instance {
+    fn shares_domain(self, other: Self) -> bool {
+        match (self, other) {
+            (
+                Self::Declared { scope, activation, .. },
+                Self::Declared { scope: other, activation: its, .. },
+            ) => (scope.domain, activation) == (other.domain, its),
+            _ => self == other,
+        }
+    }
+}
+
 impl Claims {
-    fn excludes(&self, other: &Self) -> bool {
-        let in_domain =
-            |domain| self.scopes.iter().filter(move |(scope, _)| scope.domain == domain);
-        self.scopes
-            .iter()
-            .any(|(first, _)| in_domain(first.domain).all(|scope| other.noalias.contains(scope)))
+    pub fn excludes(&self, other: &Self) -> bool {
+        self.scopes.iter().any(|first| {
+            let mut domain = self.scopes.iter().filter(|&&scope| first.shares_domain(scope));
+            domain.all(|scope| other.noalias.contains(scope))
+        })
     }
 }
 
 impl Case<'_, '_> {
+    /// The number of what an instruction's metadata claims here.
+    pub fn claims(&mut self, claim: Option<&Claim>) -> Result<usize, Stop> {
+        let mut claims = Claims::default();
+        if let Some(Claim { tbaa, scopes, noalias, .. }) = claim {
+            let mut instances = |scopes: &[Scope]| {
+                scopes.iter().map(|&scope| self.instance(scope)).collect::<Result<_, _>>()
+            };
+            claims =
+                Claims { tbaa: *tbaa, scopes: instances(scopes)?, noalias: instances(noalias)? };
+        }
+        Ok(self.memory[self.side as usize].claims.insert_full(claims).0)
+    }
+
+    fn instance(&mut self, scope: Scope) -> Result<Instance, Stop> {
+        let activation = self.activations.last().expect("a function is running");
+        let guards = activation.declarations.get(&scope.node).map_or(&[][..], Vec::as_slice);
+        let declared =
+            |declaration| Instance::Declared { scope, activation: activation.number, declaration };
+        for (index, &guard) in guards.iter().enumerate().rev() {
+            let elsewhere = self.t.not(guard);
+            if self.facts.implies(self.t, self.guard, guard) {
+                return Ok(declared(index + 1));
+            } else if !self.facts.implies(self.t, self.guard, elsewhere) {
+                return unsupported("an alias scope that is declared only on some paths");
+            }
+        }
+        Ok(declared(0))
+    }
+
     /// Whether a side claims that accesses through these roots, with these claims, do not alias.
     pub fn is_claimed_apart(&mut self, side: Side, a: (usize, usize), b: (usize, usize)) -> bool {
         let program = &self.programs[side as usize];
@@ -122,6 +170,8 @@ impl Case<'_, '_> {
     }
 
     pub fn overlap(&mut self, a: Span, b: Span) -> Term {
+        // Either order gives the same term.
+        let [a, b] = if a.base <= b.base { [a, b] } else { [b, a] };
         let width = self.pointer_width();
         let distance = self.t.combine(
             width,

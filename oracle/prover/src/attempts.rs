@@ -82,6 +82,7 @@ impl<'m> Prover<'_, 'm> {
             };
         self.cut_at = self.cut_at.into_iter().chain(case.cut_at).min();
         self.splits |= case.splits;
+        self.synchronizes |= case.synchronizes;
         self.is_vacuous &= case.facts.is_absurd;
         self.vector_turns = self.vector_turns.max(case.vector_turns);
         if case.goals.is_empty() || case.facts.is_absurd {

@@ -1,7 +1,7 @@
 //! `memcpy`, `memmove` and `memset` of a known length, as accesses to vectors of bytes.
 
 use lanehunt_ir::IntPredicate;
-use lanehunt_semantics::{Addressing, Domain, Field, Guard, Scalar, Shape, Transfer};
+use lanehunt_semantics::{Addressing, Domain, Field, Guard, Lanes, Scalar, Shape, Transfer};
 
 use crate::case::{Case, Stop, unsupported};
 use crate::lanes::Lane;
@@ -44,10 +44,21 @@ impl Case<'_, '_> {
             self.t.compare_with(IntPredicate::Uge, width, distance, (2 * transfer.size - 1).into()),
             self.t.equal(to, from),
         );
-        let is_allowed = if may_overlap { TRUE } else { self.t.or(is_apart, is_same) };
+        let [into, out_of] = [0, 1].map(|index| self.objects_of(operands[index][0]));
+        // Nothing else shares a byte with a stack object.
+        let is_distinct = into.iter().all(|(_, a)| {
+            out_of
+                .iter()
+                .all(|(_, b)| a != b && (self.lives.contains_key(a) || self.lives.contains_key(b)))
+        });
+        let is_allowed =
+            if may_overlap || is_distinct { TRUE } else { self.t.or(is_apart, is_same) };
         self.demand(is_allowed);
         let mut bytes = Vec::new();
-        self.memory[self.side as usize].copied += transfer.size;
+        let leaves = into.iter().any(|(_, object)| !self.lives.contains_key(object));
+        let memory = &mut self.memory[self.side as usize];
+        (memory.copied, memory.copies_out) =
+            (memory.copied + transfer.size, memory.copies_out || leaves);
         self.load(&transfer, claims, &operands[1..2], Guard::NONE, &mut bytes)?;
         self.store(
             &Transfer { align: aligns[0], ..transfer },
@@ -55,6 +66,26 @@ impl Case<'_, '_> {
             &[operands[0], &bytes],
             Guard::NONE,
         )
+    }
+
+    /// The callee's own copy of a `byval` argument.
+    pub fn copy_argument(
+        &mut self,
+        original: Lane,
+        size: u64,
+        align: u64,
+        claims: usize,
+    ) -> Result<Lane, Stop> {
+        let copy = self.alloca(TRUE, size, align)?;
+        let length = self.constant(Scalar::Int(64), size.into());
+        if let Some(transfer) = self.bytes(length, 1)? {
+            let mut bytes = Vec::new();
+            self.memory[self.side as usize].copied += size;
+            self.load(&transfer, claims, &[&[original]], Guard::NONE, &mut bytes)?;
+            let none = self.claims(None)?;
+            self.store(&transfer, none, &[&[copy], &bytes], Guard::NONE)?;
+        }
+        Ok(copy)
     }
 
     pub fn fill(&mut self, align: u64, claims: usize, operands: &[&[Lane]]) -> Result<(), Stop> {

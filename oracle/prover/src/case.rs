@@ -1,15 +1,20 @@
 //! The symbolic run of both sides on one case, and what it leaves to be shown.
 
+use std::collections::BTreeMap;
+
 use lanehunt_ir::Flags;
 use lanehunt_semantics::{Domain, Unsupported};
 use rustc_hash::FxHashMap;
 
 use crate::aliasing::Apartness;
+use crate::calls::{Activation, Tag};
 use crate::facts::Facts;
 use crate::memory::Memory;
 use crate::program::Program;
 use crate::roots::Root;
+use crate::stack::Life;
 use crate::terms::{Args, Choice, FALSE, Kind, TRUE, Term, Terms, Unknown};
+use crate::volatile::Event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -86,6 +91,20 @@ pub struct Case<'a, 'm> {
     pub goals: Vec<Goal>,
     pub roots: Vec<Root>,
     pub memory: [Memory; 2],
+    /// The outermost first.
+    pub activations: Vec<Activation>,
+    /// How many calls both sides have made.
+    pub calls: u32,
+    pub tags: Vec<Tag>,
+    /// The stack objects, by root.
+    pub lives: BTreeMap<usize, Life>,
+    /// With both, the source may be unable to put its objects where the target does.
+    pub source_reads_stack_addresses: bool,
+    /// Or else an alloca has an unknown size.
+    pub target_reuses_stack: bool,
+    pub events: [Vec<Event>; 2],
+    /// Whether either side has an atomic access or a fence.
+    pub synchronizes: bool,
     /// Whether anything has depended on how `get.vector.length` splits.
     pub splits: bool,
     choice_counts: [FxHashMap<(Choice, Args), u32>; 2],
@@ -126,6 +145,14 @@ impl<'a, 'm> Case<'a, 'm> {
             goals: Vec::new(),
             roots: Vec::new(),
             memory: Default::default(),
+            activations: Vec::new(),
+            calls: 0,
+            tags: Vec::new(),
+            lives: BTreeMap::new(),
+            source_reads_stack_addresses: false,
+            target_reuses_stack: false,
+            events: Default::default(),
+            synchronizes: false,
             choice_counts: Default::default(),
             source_choices: Vec::new(),
             target_chooses: false,
@@ -137,6 +164,7 @@ impl<'a, 'm> Case<'a, 'm> {
         }
     }
 
+    /// The function that is being proved, on the side at hand.
     pub fn program(&self) -> &'a Program<'m> {
         &self.programs[self.side as usize]
     }

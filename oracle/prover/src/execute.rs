@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
-use lanehunt_ir::{BlockId, ConstId, ConstKind, Inst, InstId, IntPredicate, Op, Value};
-use lanehunt_semantics::{
-    Action, Domain, Fields, Guard, Lanes, Lowered, Promises, evaluate, scalars, scope_list,
-};
+use lanehunt_ir::{BlockId, ConstId, ConstKind, Inst, InstId, Op, Value};
+use lanehunt_semantics::{Action, Domain, Lanes, Lowered, scalars};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::calls::Activation;
 use crate::case::{Case, Side, Stop, unsupported};
 use crate::goals::leaves;
 use crate::lanes::Lane;
-use crate::program::Step;
+use crate::program::{Program, Step};
 use crate::terms::{FALSE, Kind, TRUE, Term, Unknown};
 
 /// Deeper terms would overflow the stack of what walks them.
@@ -26,8 +25,9 @@ type Row = SmallVec<[Lane; 1]>;
 /// When a path arrives at a block, and the lanes that it brings for the phis.
 type Arrival = (Term, Vec<Lane>);
 
-struct Frame<'f> {
-    arguments: Vec<&'f [Lane]>,
+struct Frame<'a, 'm> {
+    program: &'a Program<'m>,
+    arguments: Vec<Row>,
     results: SecondaryMap<InstId, Row>,
     /// For use after a loop: the value from the last turn that ran.
     latest: SecondaryMap<InstId, Row>,
@@ -39,33 +39,56 @@ struct Frame<'f> {
     has_looped: bool,
     returns: Vec<Arrival>,
     position: u32,
+    /// The last object that each alloca made.
+    allocated: FxHashMap<InstId, Lane>,
 }
 
-impl Case<'_, '_> {
+impl<'a, 'm> Case<'a, 'm> {
     /// Runs the side at hand, and returns its result.
     pub fn execute(&mut self, arguments: &[Lane]) -> Result<Vec<Lane>, Stop> {
-        let program = self.program();
-        let mut arguments = arguments.to_vec();
-        let mut rest = &mut arguments[..];
+        let (program, mut arguments) = (self.program(), arguments.to_vec());
+        let (contract, mut rest) = (&program.contract, &mut arguments[..]);
+        for parameter in &contract.parameters {
+            let lanes = rest.split_off_mut(..parameter.lanes).expect("a lane for each parameter's");
+            self.keep(&parameter.promises, &parameter.fields, lanes)?;
+        }
+        self.activations = vec![Activation::default()];
+        let mut result = self.body(program, &arguments)?;
+        self.guard = TRUE;
+        for (_, &lane) in
+            scalars(&contract.result).zip(&result).filter(|(scalar, _)| scalar.is_ptr())
+        {
+            self.demand_uncaptured(lane, true);
+        }
+        self.keep(&contract.result_promises, &contract.result, &mut result)?;
+        Ok(result)
+    }
+
+    /// Runs a function's body in the runs that get here, and returns its result.
+    pub fn body(
+        &mut self,
+        program: &'a Program<'m>,
+        mut arguments: &[Lane],
+    ) -> Result<Vec<Lane>, Stop> {
+        let rows = program.contract.parameters.iter().map(|parameter| {
+            arguments.split_off(..parameter.lanes).expect("a lane for each parameter's").into()
+        });
         let mut frame = Frame {
-            arguments: Vec::new(),
+            program,
+            arguments: rows.collect(),
             results: SecondaryMap::with_capacity(program.function().insts.len()),
             latest: SecondaryMap::new(),
             constants: FxHashMap::default(),
             waiting: BTreeMap::from([(
                 (0, false, 0),
-                (program.flow.order[0], vec![(TRUE, Vec::new())]),
+                (program.flow.order[0], vec![(self.guard, Vec::new())]),
             )]),
             loops: vec![(TRUE, 0, 0); program.flow.loops.len()],
             has_looped: false,
             returns: Vec::new(),
             position: 0,
+            allocated: FxHashMap::default(),
         };
-        for parameter in &program.contract.parameters {
-            let lanes = rest.split_off_mut(..parameter.lanes).expect("a lane for each parameter's");
-            self.keep(&parameter.promises, &parameter.fields, lanes)?;
-            frame.arguments.push(lanes);
-        }
         while let Some(((_, goes_round, _), (block, arrivals))) = frame.waiting.pop_first() {
             let (guard, phis) = self.join(arrivals);
             self.guard = guard;
@@ -74,23 +97,16 @@ impl Case<'_, '_> {
             }
         }
         let (_, mut result) = self.join(frame.returns);
-        self.guard = TRUE;
         if result.is_empty() {
             result.extend(scalars(&program.contract.result).map(|scalar| self.poison(scalar)));
         }
-        for (_, &lane) in
-            scalars(&program.contract.result).zip(&result).filter(|(scalar, _)| scalar.is_ptr())
-        {
-            self.demand_uncaptured(lane, true);
-        }
-        self.keep(&program.contract.result_promises, &program.contract.result, &mut result)?;
         Ok(result)
     }
 
     /// Counts the turns of a loop. Past the bound the source is assumed not to go on, and the
     /// target must be shown not to.
-    fn may_enter(&mut self, frame: &mut Frame, block: BlockId, goes_round: bool) -> bool {
-        let flow = &self.program().flow;
+    fn may_enter(&mut self, frame: &mut Frame<'a, 'm>, block: BlockId, goes_round: bool) -> bool {
+        let flow = &frame.program.flow;
         let Some(index) = flow.innermost[block].filter(|&index| flow.loops[index].header == block)
         else {
             return true;
@@ -161,9 +177,9 @@ impl Case<'_, '_> {
         arrivals.pop().unwrap_or((FALSE, Vec::new()))
     }
 
-    fn define(&mut self, frame: &mut Frame, id: InstId, lanes: &[Lane]) {
+    fn define(&mut self, frame: &mut Frame<'a, 'm>, id: InstId, lanes: &[Lane]) {
         frame.results[id] = lanes.into();
-        if self.program().flow.escapes[id].is_some() {
+        if frame.program.flow.escapes[id].is_some() {
             let old = std::mem::take(&mut frame.latest[id]);
             frame.latest[id] = if old.is_empty() {
                 lanes.into()
@@ -173,11 +189,16 @@ impl Case<'_, '_> {
         }
     }
 
-    fn value(&mut self, frame: &mut Frame, value: Value, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    fn value(
+        &mut self,
+        frame: &mut Frame<'a, 'm>,
+        value: Value,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         match value {
-            Value::Param(index) => out.extend(frame.arguments[index as usize]),
+            Value::Param(index) => out.extend(&frame.arguments[index as usize]),
             Value::Inst(id) => {
-                let is_after = self.program().flow.escapes[id]
+                let is_after = frame.program.flow.escapes[id]
                     .as_ref()
                     .is_some_and(|positions| !positions.contains(&frame.position));
                 out.extend(if is_after { &frame.latest[id] } else { &frame.results[id] });
@@ -197,11 +218,11 @@ impl Case<'_, '_> {
 
     fn constant_value(
         &mut self,
-        frame: &mut Frame,
+        frame: &mut Frame<'a, 'm>,
         id: ConstId,
         out: &mut Vec<Lane>,
     ) -> Result<(), Stop> {
-        let shapes = self.program().shapes();
+        let shapes = frame.program.shapes();
         let constant = &shapes.module.constants[id];
         let fields = shapes.fields(constant.ty)?;
         match &constant.kind {
@@ -221,7 +242,7 @@ impl Case<'_, '_> {
             ConstKind::Expr(expression) => {
                 let operands: Vec<_> =
                     expression.operands.iter().copied().map(Value::Const).collect();
-                let lowered = self.program().lowering.operation(
+                let lowered = frame.program.lowering.operation(
                     &expression.op,
                     expression.flags,
                     constant.ty,
@@ -231,6 +252,7 @@ impl Case<'_, '_> {
                 let mut lanes = Vec::new();
                 self.step(
                     frame,
+                    None,
                     &Step { lowered, claim: None, of_operands: Vec::new(), of_result: None },
                     &mut lanes,
                 )?;
@@ -244,41 +266,13 @@ impl Case<'_, '_> {
         Ok(())
     }
 
-    fn keep(
+    fn block(
         &mut self,
-        promises: &Promises,
-        fields: &Fields,
-        lanes: &mut [Lane],
+        frame: &mut Frame<'a, 'm>,
+        block: BlockId,
+        mut phis: &[Lane],
     ) -> Result<(), Stop> {
-        for (scalar, lane) in scalars(fields).zip(lanes) {
-            *lane = promises.filter(self, scalar, *lane)?;
-            if promises.noundef {
-                self.settle(*lane);
-                // Nothing after this matters unless that held.
-                (lane.poison, lane.undef) = (FALSE, FALSE);
-            }
-            for (size, may_be_null) in
-                [(promises.dereferenceable, false), (promises.dereferenceable_or_null, true)]
-            {
-                if size > 0 && scalar.is_ptr() {
-                    if size >> (scalar.width() - 3) != 0 {
-                        return unsupported("a vast `dereferenceable`");
-                    }
-                    let end = self.t.plus(lane.bits, size);
-                    let (holds, is_null) = (
-                        self.holds(*lane, &[lane.bits, end]),
-                        self.t.compare_with(IntPredicate::Eq, scalar.width(), lane.bits, 0),
-                    );
-                    let kept = self.t.or(holds, if may_be_null { is_null } else { FALSE });
-                    self.demand(kept);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn block(&mut self, frame: &mut Frame, block: BlockId, mut phis: &[Lane]) -> Result<(), Stop> {
-        let program = self.program();
+        let program = frame.program;
         frame.position = program.flow.position[block];
         let mut out = Vec::new();
         for &id in &program.function().blocks[block].insts {
@@ -302,114 +296,102 @@ impl Case<'_, '_> {
                     }
                 }
                 (_, Some(step)) => {
-                    self.step(frame, step.as_ref().map_err(Clone::clone)?, &mut out)?
+                    self.note_threads(&inst.op)?;
+                    self.step(frame, Some(id), step.as_ref().map_err(Clone::clone)?, &mut out)?
                 }
                 (_, None) => return self.leave(frame, block, inst),
             }
             self.define(frame, id, &out);
+            // Only a function outside the module could unwind.
+            if let [normal, _] = *inst.op.successors() {
+                self.edge(frame, block, normal, TRUE)?;
+            }
         }
         Ok(())
     }
 
-    fn step(&mut self, frame: &mut Frame, step: &Step, out: &mut Vec<Lane>) -> Result<(), Stop> {
+    fn note_threads(&mut self, op: &Op) -> Result<(), Stop> {
+        self.synchronizes |= match op {
+            Op::CmpXchg { weak: true, .. } if self.side == Side::Target => {
+                return unsupported("a weak `cmpxchg`");
+            }
+            Op::Load(access) | Op::Store(access) => access.atomic.is_some(),
+            op => matches!(op, Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(_)),
+        };
+        Ok(())
+    }
+
+    /// Runs an instruction, or else a constant expression.
+    fn step(
+        &mut self,
+        frame: &mut Frame<'a, 'm>,
+        id: Option<InstId>,
+        step: &Step,
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
         let Lowered { action, operands: values, guard } = &step.lowered;
+        // The first operand of a call is its callee.
+        let values = &values[usize::from(matches!(action, Action::Call))..];
         let (mut lanes, mut ends) = (Vec::new(), SmallVec::<[usize; 6]>::from_slice(&[0]));
-        for &value in values
-            .iter()
-            .chain(&guard.mask)
-            .chain(&guard.length)
-            .filter(|_| !matches!(action, Action::Call))
-        {
+        for &value in values.iter().chain(&guard.mask).chain(&guard.length) {
             self.value(frame, value, &mut lanes)?;
             ends.push(lanes.len());
         }
-        for (place, promises, fields) in
-            step.of_operands.iter().filter(|_| !matches!(action, Action::Call))
-        {
+        for (place, promises, fields) in &step.of_operands {
             self.keep(promises, fields, &mut lanes[ends[*place]..ends[place + 1]])?;
         }
         let mut rows = ends.windows(2).map(|ends| &lanes[ends[0]..ends[1]]);
         let operands: SmallVec<[&[Lane]; 4]> = rows.by_ref().take(values.len()).collect();
         let guard = guard.map(|_| rows.next().unwrap_or_default());
-        self.act(step, &operands, guard, out)?;
+        match (action, id) {
+            (Action::Call, Some(id)) => {
+                out.extend(&lanes);
+                let claims = self.claims(step.claim.as_deref())?;
+                self.call(&frame.program.callees[&id], claims, out)?;
+            }
+            (&Action::Alloca { element_size, align }, Some(id)) => {
+                out.push(self.allocate(frame, id, lanes.first().copied(), element_size, align)?)
+            }
+            _ => self.act(step, &operands, guard, out)?,
+        }
         step.of_result
             .as_ref()
             .map_or(Ok(()), |(promises, fields)| self.keep(promises, fields, out))
     }
 
-    fn act(
+    fn allocate(
         &mut self,
-        step: &Step,
-        operands: &[&[Lane]],
-        guard: Guard<&[Lane]>,
-        out: &mut Vec<Lane>,
-    ) -> Result<(), Stop> {
-        let claims = |case: &mut Self| case.claims(step.claim.as_deref());
-        match &step.lowered.action {
-            Action::Pure(pure) => evaluate(self, pure, operands, guard, out)?,
-            Action::Gep(gep) => {
-                for lane in 0..gep.lanes as usize {
-                    out.push(self.gep(
-                        gep,
-                        operands.iter().map(|operand| operand[lane.min(operand.len() - 1)]),
-                    ));
-                }
-            }
-            Action::Load(transfer) => {
-                let claims = claims(self);
-                self.load(transfer, claims, operands, guard, out)?;
-            }
-            Action::Store(transfer) => {
-                let claims = claims(self);
-                self.store(transfer, claims, operands, guard)?;
-            }
-            Action::Histogram(rule) => {
-                let claims = claims(self);
-                self.histogram(rule, claims, operands, guard)?;
-            }
-            &Action::Alloca { element_size, align } => {
-                let count = operands.first().map_or(Some(1), |count| {
-                    self.known(lanehunt_semantics::Scalar::BOOL, count[0])
-                });
-                let Some(count) = count.and_then(|count| u64::try_from(count).ok()) else {
-                    return unsupported("an alloca of unknown size");
-                };
-                out.push(self.alloca(element_size.saturating_mul(count), align)?);
-            }
-            Action::Assume => self.require(operands[0][0], "")?,
-            Action::DeclareScope => {
-                let ([Value::Metadata(list)], TRUE) = (&step.lowered.operands[..], self.guard)
-                else {
-                    return unsupported("an alias scope that is declared only on some paths");
-                };
-                for scope in scope_list(self.program().shapes().module, *list) {
-                    *self.memory[self.side as usize].declarations.entry(scope.node).or_default() +=
-                        1;
-                }
-            }
-            // Without its markers an object is only more defined, unless it keeps poison from an
-            // earlier lifetime.
-            &Action::Lifetime { starts }
-                if self.side == Side::Source && !(starts && self.is_written(operands[0][0])) => {}
-            Action::Nothing => {}
-            Action::Call => return unsupported("a call"),
-            &Action::Copy { may_overlap, aligns } => {
-                let claims = claims(self);
-                self.copy(may_overlap, aligns, claims, operands)?;
-            }
-            &Action::Fill { align } => {
-                let claims = claims(self);
-                self.fill(align, claims, operands)?;
-            }
-            Action::Lifetime { .. } | Action::StackSave | Action::StackRestore => {
-                return unsupported("the lifetime of a stack object");
+        frame: &mut Frame<'a, 'm>,
+        id: InstId,
+        count: Option<Lane>,
+        element_size: u64,
+        align: u64,
+    ) -> Result<Lane, Stop> {
+        if let Some(&earlier) = frame.allocated.get(&id).filter(|_| self.side == Side::Target) {
+            let is_there = self.is_allocated(earlier);
+            if !self.rules_out(is_there) {
+                return unsupported("a stack that grows in a loop");
             }
         }
-        Ok(())
+        let count = match count {
+            Some(count) => self.settle(count),
+            None => TRUE,
+        };
+        let pointer = self.alloca(count, element_size, align)?;
+        frame.allocated.insert(id, pointer);
+        if frame.program.marked.contains(&id) {
+            self.lives.last_entry().expect("it was just made").get_mut().is_dead = TRUE;
+        }
+        Ok(pointer)
     }
 
-    fn leave(&mut self, frame: &mut Frame, block: BlockId, inst: &Inst) -> Result<(), Stop> {
-        if matches!(inst.op, Op::Call(_) | Op::Opaque(_)) {
+    fn leave(
+        &mut self,
+        frame: &mut Frame<'a, 'm>,
+        block: BlockId,
+        inst: &Inst,
+    ) -> Result<(), Stop> {
+        if matches!(inst.op, Op::Opaque(_)) {
             return unsupported(&format!("`{}`", inst.op.keyword()));
         }
         let mut lanes = Vec::new();
@@ -440,7 +422,7 @@ impl Case<'_, '_> {
     }
 
     /// A branch's condition as far as the case decides it.
-    fn decide(&mut self, frame: &Frame, condition: Term) -> Result<Term, Stop> {
+    fn decide(&mut self, frame: &Frame<'a, 'm>, condition: Term) -> Result<Term, Stop> {
         let opposite = self.t.not(condition);
         let is_assumed = |term| self.assumptions.conditions.contains(&term);
         if self.t.value(condition).is_some() || is_assumed(condition) || is_assumed(opposite) {
@@ -455,7 +437,7 @@ impl Case<'_, '_> {
         let is_a_check = self.side == Side::Target
             && self.guard == TRUE
             && !frame.has_looped
-            && !self.program().flow.loops.is_empty();
+            && !frame.program.flow.loops.is_empty();
         if is_a_check
             && self.assumptions.conditions.len() < MOST_SPLITS
             && self.depends_on_arguments_alone(condition)
@@ -473,12 +455,12 @@ impl Case<'_, '_> {
 
     fn edge(
         &mut self,
-        frame: &mut Frame,
+        frame: &mut Frame<'a, 'm>,
         from: BlockId,
         to: BlockId,
         condition: Term,
     ) -> Result<(), Stop> {
-        let (program, guard) = (self.program(), self.t.and(self.guard, condition));
+        let (program, guard) = (frame.program, self.t.and(self.guard, condition));
         if guard == FALSE {
             return Ok(());
         }

@@ -120,6 +120,9 @@ impl Lanes for Case<'_, '_> {
         if rule.input.format().or(rule.output.format()).is_some() {
             return Ok(self.float(rule, lanes));
         }
+        if rule.input.is_ptr() && rule.op != LaneOp::LowBits {
+            lanes[..operands.len()].iter().for_each(|&lane| self.note_address_read(lane));
+        }
         let root = match rule.op {
             LaneOp::PtrMask => lanes[0].root,
             _ if rule.output.is_ptr() => return unsupported("`inttoptr`"),

@@ -11,15 +11,18 @@
 //! lose a proof, and can give a model that is no fault, but cannot make a wrong target right. So a
 //! proof stands by itself, and a model counts only once the interpreter has replayed it.
 //!
-//! Loops are unrolled. The integer arguments that bound them are fixed to each small value in turn,
+//! Calls are followed into their bodies, each side into its own. Loops are unrolled.
+//! The integer arguments that bound them are fixed to each small value in turn,
 //! which makes addresses a base and a constant; the result then says which values those were.
 
 mod access;
+mod actions;
 mod aliasing;
 mod attempts;
 mod audit;
 mod bounds;
 mod bulk;
+mod calls;
 mod case;
 mod execute;
 mod facts;
@@ -36,7 +39,9 @@ mod rewrite;
 mod roots;
 mod smtlib;
 mod solver;
+mod stack;
 mod terms;
+mod volatile;
 
 pub use prove::{Limits, Outcome, Proof, Task, prove};
 pub use solver::{Solver, keep_queries_in};

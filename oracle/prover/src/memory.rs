@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use lanehunt_interpreter::{GlobalSetup, Input, Machine, Site, State, Supplier};
-use lanehunt_semantics::{Domain, Scalar, Scope};
+use lanehunt_semantics::{Domain, Scalar};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -10,7 +10,7 @@ use crate::aliasing::{Claims, Span};
 use crate::case::{Case, Choosing, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::roots::Origin;
-use crate::terms::{Args, FALSE, Kind, Term};
+use crate::terms::{Args, FALSE, Kind, TRUE, Term};
 
 const BYTE: Scalar = Scalar::Int(8);
 /// The largest constant whose contents are encoded.
@@ -57,9 +57,12 @@ pub struct Memory {
     pub by_start: FxHashMap<(usize, Term, i128), Alike>,
     pub claims: IndexSet<Claims, FxBuildHasher>,
     pub conflicts: FxHashMap<(usize, usize), bool>,
-    pub declarations: FxHashMap<lanehunt_ir::MdId, u32>,
+    /// How many of the target's reads and writes have started at each place.
+    pub visits: FxHashMap<(usize, Term, i128, bool), usize>,
     /// How many bytes `memcpy` and `memmove` have moved.
     pub copied: u64,
+    /// Whether any of them has left the stack.
+    pub copies_out: bool,
     /// The bytes of constants, by root.
     presets: FxHashMap<usize, Vec<u8>>,
     /// The address and type of each read of the initial memory.
@@ -97,13 +100,6 @@ impl Memory {
             (group.hull.start.min(span.start), group.hull.end.max(span.end));
         group.members.push(access);
     }
-
-    pub fn instances(&self, scopes: &[Scope]) -> Vec<(Scope, u32)> {
-        scopes
-            .iter()
-            .map(|&scope| (scope, self.declarations.get(&scope.node).copied().unwrap_or(0)))
-            .collect()
-    }
 }
 
 impl Case<'_, '_> {
@@ -133,11 +129,10 @@ impl Case<'_, '_> {
         Ok(())
     }
 
-    /// Whether the side at hand may have written to the object of a pointer.
-    pub fn is_written(&mut self, pointer: Lane) -> bool {
-        let (roots, memory) = (self.roots_of(pointer), &self.memory[self.side as usize]);
-        let mut written = memory.written.iter().map(|&group| memory.groups[group].hull.root);
-        written.any(|written| roots.iter().any(|&(_, root)| root == written))
+    /// Whether the side at hand may have written to an object.
+    pub fn is_written(&self, object: usize) -> bool {
+        let memory = &self.memory[self.side as usize];
+        memory.written.iter().any(|&group| memory.groups[group].hull.root == object)
     }
 
     /// The lane of a write as plain bits.
@@ -246,6 +241,9 @@ impl Case<'_, '_> {
         let write = self.memory[side as usize].writes[index];
         if write.scalar == scalar {
             return Ok(write.lane);
+        }
+        if (write.lane.undef, write.lane.poison) == (TRUE, FALSE) {
+            return Ok(self.undef(scalar));
         }
         if scalar.is_ptr() {
             return unsupported("a pointer that is read from other bytes");

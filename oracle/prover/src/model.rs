@@ -85,7 +85,9 @@ impl Case<'_, '_> {
 
 impl Frame {
     fn objects(&self) -> impl Iterator<Item = &Root> {
-        self.roots.iter().filter(|root| !matches!(root.origin, Origin::Nothing | Origin::Stack))
+        self.roots.iter().filter(|root| {
+            !matches!(root.origin, Origin::Nothing | Origin::Stack | Origin::Based { .. })
+        })
     }
 
     /// The terms whose values [`Frame::input`] takes, in its order.

@@ -1,11 +1,14 @@
-//! One side of a check, lowered once for all the cases at a vscale.
+//! A function, lowered once for all the cases at a vscale.
+
+use std::cell::OnceCell;
 
 use cranelift_entity::SecondaryMap;
-use lanehunt_ir::{Function, InstId, Op, TailKind, Type, Value};
+use lanehunt_ir::{Function, Inst, InstId, Op, TailKind, Type, Value};
 use lanehunt_semantics::{
     Action, Claim, Contract, Fields, Lowered, Lowering, Promise, Promises, Rule, Shapes,
-    Unsupported,
+    Unsupported, marked_allocas,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::Flow;
 
@@ -27,38 +30,90 @@ pub struct Program<'m> {
     pub phi_rules: SecondaryMap<InstId, Option<Rule>>,
     /// Whether a read might break some claim of this side's about aliasing.
     pub has_noalias: bool,
-    has_allocas: bool,
+    has_locals: bool,
+    /// Its calls of functions that have a body.
+    pub callees: FxHashMap<InstId, Callee<'m>>,
+    /// The allocas that are dead until a marker starts their lifetime.
+    pub marked: FxHashSet<InstId>,
+}
+
+pub struct Callee<'m> {
+    /// With the attributes of the call.
+    pub contract: Contract,
+    pub is_tail: bool,
+    shapes: Shapes<'m>,
+    function: &'m Function,
+    /// Lowered when a path first gets there.
+    program: OnceCell<Result<Program<'m>, Unsupported>>,
+}
+
+impl<'m> Callee<'m> {
+    fn new(shapes: Shapes<'m>, caller: &Function, inst: &Inst) -> Result<Self, Unsupported> {
+        let id = shapes.module.as_global(inst.operands[0]);
+        let function = id
+            .map(|id| &shapes.module.globals[id])
+            .filter(|global| !global.linkage.is_interposable())
+            .and_then(|global| global.function().filter(|function| !function.is_declaration()))
+            .ok_or_else(|| {
+                Unsupported("a call that is indirect, or of a function outside the module".into())
+            })?;
+        let contract = Contract::of_call(shapes, caller, inst, id)?;
+        match contract.doubt {
+            Some(what) => Err(Unsupported(what.into())),
+            None => Ok(Self {
+                contract,
+                is_tail: is_tail(inst),
+                shapes,
+                function,
+                program: OnceCell::new(),
+            }),
+        }
+    }
+
+    pub fn program(&self) -> Result<&Program<'m>, Unsupported> {
+        let program = self.program.get_or_init(|| Program::new(self.shapes, self.function));
+        program.as_ref().map_err(Clone::clone)
+    }
+}
+
+fn is_tail(inst: &Inst) -> bool {
+    matches!(&inst.op, Op::Call(call) if matches!(call.tail, Some(TailKind::Tail | TailKind::MustTail)))
 }
 
 impl<'m> Program<'m> {
-    pub fn new(shapes: Shapes<'m>, function: &'m Function) -> Result<Self, Unsupported> {
-        let contract = Contract::new(
-            shapes,
-            &[&function.attrs],
-            function.params.iter().map(|param| param.ty),
-            function.ret,
-        )?;
-        let is_special = contract
-            .parameters
-            .iter()
-            .any(|parameter| parameter.byval.is_some() || parameter.returned)
-            || contract.noreturn;
-        if let Some(what) =
-            contract.doubt.or(is_special.then_some("`byval`, `returned` or `noreturn`"))
+    /// The function that is to be proved.
+    pub fn outermost(shapes: Shapes<'m>, function: &'m Function) -> Result<Self, Unsupported> {
+        let program = Self::new(shapes, function)?;
+        let Contract { parameters, noreturn, doubt, .. } = &program.contract;
+        let is_special = *noreturn
+            || parameters.iter().any(|parameter| parameter.byval.is_some() || parameter.returned);
+        if let Some(what) = doubt
+            .or(is_special.then_some("`byval`, `returned` or `noreturn` on the function itself"))
         {
             return Err(Unsupported(what.into()));
         }
         let is_in_another_space = |ty: &Type| matches!(ty, Type::Ptr { address_space: 1.. });
-        if function.attrs.function.has("null_pointer_is_valid")
-            || shapes.module.types.iter().any(|(_, ty)| is_in_another_space(ty))
+        if shapes.module.types.iter().any(|(_, ty)| is_in_another_space(ty))
             || shapes.module.layout.is_big_endian()
         {
-            return Err(Unsupported("a big-endian target, or memory that may be at null".into()));
+            return Err(Unsupported("a big-endian target, or an address space".into()));
+        }
+        Ok(program)
+    }
+
+    fn new(shapes: Shapes<'m>, function: &'m Function) -> Result<Self, Unsupported> {
+        let params = function.params.iter().map(|param| param.ty);
+        let contract = Contract::new(shapes, &[&function.attrs], params, function.ret)?;
+        if function.attrs.function.has("null_pointer_is_valid") {
+            return Err(Unsupported("memory that may be at null".into()));
         }
         let mut program = Self {
             lowering: Lowering::new(shapes, function),
             has_noalias: contract.parameters.iter().any(|parameter| parameter.terms.noalias),
-            has_allocas: function.body().any(|(_, inst)| matches!(inst.op, Op::Alloca { .. })),
+            has_locals: contract.parameters.iter().any(|parameter| parameter.byval.is_some())
+                || function.body().any(|(_, inst)| matches!(inst.op, Op::Alloca { .. })),
+            callees: FxHashMap::default(),
+            marked: marked_allocas(shapes.module, function),
             contract,
             flow: Flow::new(shapes, function)?,
             steps: SecondaryMap::with_capacity(function.insts.len()),
@@ -67,7 +122,7 @@ impl<'m> Program<'m> {
         for (id, inst) in function.body() {
             match &inst.op {
                 Op::Phi(_) => program.phi_rules[id] = program.lowering.phi_rule(inst)?,
-                op if op.is_terminator() => {}
+                op if op.is_terminator() && !matches!(op, Op::Call(_)) => {}
                 _ => program.steps[id] = Some(program.step(id)),
             }
         }
@@ -82,7 +137,7 @@ impl<'m> Program<'m> {
         self.lowering.shapes
     }
 
-    fn step(&self, id: InstId) -> Result<Step, Unsupported> {
+    fn step(&mut self, id: InstId) -> Result<Step, Unsupported> {
         let (shapes, inst) = (self.shapes(), &self.function().insts[id]);
         let lowered = self.lowering.lower(inst)?;
         let claim = Claim::read(shapes.module, &inst.metadata)?;
@@ -91,21 +146,21 @@ impl<'m> Program<'m> {
         {
             return Err(Unsupported("an invariant load, an access group or `!tbaa.struct`".into()));
         }
-        match (&inst.op, &lowered.action) {
-            (Op::Load(access) | Op::Store(access), _) if access.atomic.is_some() => {
-                return Err(Unsupported("an atomic access".into()));
+        match lowered.action {
+            Action::Call => {
+                drop(self.callees.insert(id, Callee::new(shapes, self.function(), inst)?))
             }
-            (Op::Call(call), Action::Copy { .. } | Action::Fill { .. })
-                if self.has_allocas
-                    && matches!(call.tail, Some(TailKind::Tail | TailKind::MustTail)) =>
-            {
+            Action::Copy { volatile: true, .. } | Action::Fill { volatile: true, .. } => {
+                return Err(Unsupported("a volatile `memcpy` or `memset`".into()));
+            }
+            Action::Copy { .. } | Action::Fill { .. } if self.has_locals && is_tail(inst) => {
                 return Err(Unsupported("a `tail` call that may access the stack".into()));
             }
             _ => {}
         }
         let (mut of_operands, mut of_result) = (Vec::new(), Promises::default());
         if let Op::Call(call) = &inst.op
-            && !matches!(lowered.action, Action::Nothing)
+            && !matches!(lowered.action, Action::Nothing | Action::Call)
         {
             if !call.bundles.is_empty() {
                 return Err(Unsupported("an operand bundle".into()));

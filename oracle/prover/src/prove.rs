@@ -78,6 +78,8 @@ pub(crate) struct Prover<'a, 'm> {
     pub vector_turns: u32,
     /// Whether a case has depended on how `get.vector.length` splits.
     pub splits: bool,
+    /// Whether a case has met an atomic access or a fence.
+    pub synchronizes: bool,
 }
 
 pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
@@ -94,6 +96,7 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
         is_vacuous: true,
         vector_turns: 0,
         splits: false,
+        synchronizes: false,
     };
     let outcome = prover.at_each_vscale().unwrap_or_else(|outcome| outcome);
     let queries = prover.asker.count;
@@ -136,7 +139,9 @@ impl<'m> Prover<'_, 'm> {
         }
         let policies = self
             .splits
-            .then(|| "`get.vector.length` taking the most or splitting evenly".to_owned());
+            .then(|| "`get.vector.length` taking the most or splitting evenly".to_owned())
+            .into_iter()
+            .chain(self.synchronizes.then(|| "one thread".to_owned()));
         if bounds.iter().all(Option::is_none) {
             let is_all =
                 covered.len() == task.vscales.len() && (task.has_all_vscales || covered.is_empty());
@@ -162,18 +167,8 @@ impl<'m> Prover<'_, 'm> {
     /// Returns the bounds of the proof, if it has any.
     fn at_vscale(&mut self) -> Result<Option<String>, Outcome> {
         let Task { source, target, counters, .. } = self.task;
-        let asks_for_vscale = |module: &Module| {
-            let prefixes = ["llvm.vscale.", "llvm.experimental.get.vector.length."];
-            module
-                .globals
-                .values()
-                .any(|global| prefixes.iter().any(|&prefix| global.name.starts_with(prefix)))
-        };
-        if self.vscale.is_none() && [source.0, target.0].into_iter().any(asks_for_vscale) {
-            return Err(Outcome::GaveUp("it has no values of vscale to try".into()));
-        }
         let lower = |&(module, function): &(&'m Module, &'m Function)| {
-            Program::new(Shapes { module, vscale: self.vscale.unwrap_or(1) }, function)
+            Program::outermost(Shapes { module, vscale: self.vscale.unwrap_or(1) }, function)
         };
         let programs = lower(source)
             .and_then(|source| Ok([source, lower(target)?]))

@@ -10,6 +10,7 @@ use crate::roots::Origin;
 use crate::terms::{FALSE, Kind, TRUE, Term, Unknown};
 
 const BYTE: Scalar = Scalar::Int(8);
+const CLASHES_A_GOAL: usize = 64;
 
 impl Case<'_, '_> {
     pub fn arguments(&mut self) -> Result<Vec<(Scalar, Lane)>, Stop> {
@@ -37,6 +38,13 @@ impl Case<'_, '_> {
     pub fn run(&mut self, arguments: &[(Scalar, Lane)]) -> Result<(), Stop> {
         let arguments: Vec<_> = arguments.iter().map(|&(_, lane)| lane).collect();
         let expected = self.execute(&arguments)?;
+        if self.calls > 0 {
+            // An inlined access may have another shape than its twin, so the claims are spelled out.
+            for (guard, overlaps) in self.clashes(Side::Source)? {
+                let is_apart = self.t.not(overlaps);
+                self.facts.assume(self.t, guard, is_apart);
+            }
+        }
         if self.facts.is_absurd {
             return Ok(());
         }
@@ -47,17 +55,22 @@ impl Case<'_, '_> {
         {
             self.refines(TRUE, scalar, expected, actual);
         }
-        if self.memory[1].copied < self.memory[0].copied {
+        if self.source_reads_stack_addresses && self.target_reuses_stack {
+            return unsupported("the addresses of stack objects that may share a place");
+        }
+        if self.memory[0].copies_out && self.memory[1].copied < self.memory[0].copied {
             // Bytes carry no provenance here, so its loss would go unseen.
             return unsupported("a `memcpy` that has become loads and stores");
         }
+        self.compare_events()?;
         self.compare_memory()?;
         self.rule_out_new_writes();
         self.uphold_claims()?;
         self.check_initializes()
     }
 
-    fn refines(&mut self, guard: Term, scalar: Scalar, source: Lane, target: Lane) {
+    pub fn refines(&mut self, guard: Term, scalar: Scalar, source: Lane, target: Lane) {
+        let [source, target] = [source, target].map(|lane| self.untagged(lane));
         if source == target {
             return;
         }
@@ -163,15 +176,39 @@ impl Case<'_, '_> {
 
     /// No two accesses of the target may overlap against its claims, unless the source's would too.
     fn uphold_claims(&mut self) -> Result<(), Stop> {
-        let groups: Vec<_> =
-            self.memory[1].groups.values().map(|group| (group.hull, group.members[0])).collect();
+        let mut clashes = Vec::new();
+        for (guard, overlaps) in self.clashes(Side::Target)? {
+            let is_apart = self.t.not(overlaps);
+            if !self.facts.implies(self.t, guard, is_apart) {
+                clashes.push(self.t.and(guard, overlaps));
+            }
+        }
+        for clashes in clashes.chunks(CLASHES_A_GOAL) {
+            let wrong = self.t.any(clashes);
+            self.goals.extend((wrong != FALSE).then_some(Goal { wrong, context: TRUE }));
+        }
+        Ok(())
+    }
+
+    /// For each two accesses that a side claims not to alias, and that are not known to be apart:
+    /// when both are made, and whether they overlap.
+    fn clashes(&mut self, side: Side) -> Result<Vec<(Term, Term)>, Stop> {
+        // The source's claims must not be taken as the reason why they hold.
+        let bare =
+            |span: Span| Span { backing: span.backing.filter(|_| side == Side::Target), ..span };
+        let groups: Vec<_> = self.memory[side as usize]
+            .groups
+            .values()
+            .map(|group| (bare(group.hull), group.members[0]))
+            .collect();
+        let mut clashes = Vec::new();
         for (i, &(hull, first)) in groups.iter().enumerate().filter(|(_, group)| group.1.writes) {
             self.t.work += groups.len() as u64 / 4;
             for (j, &(other, second)) in
                 groups.iter().enumerate().filter(|&(j, group)| j >= i || !group.1.writes)
             {
                 let is_claimed = self.is_claimed_apart(
-                    Side::Target,
+                    side,
                     (hull.root, first.claims),
                     (other.root, second.claims),
                 );
@@ -184,21 +221,18 @@ impl Case<'_, '_> {
                 // A read in conflict only gives poison, so a model of these goals may be harmless.
                 self.stand_ins.extend((!second.writes).then_some(FALSE));
                 let [firsts, seconds] =
-                    [i, j].map(|group| self.memory[1].groups[group].members.clone());
-                let mut clashes = Vec::new();
+                    [i, j].map(|group| self.memory[side as usize].groups[group].members.clone());
                 for (index, a) in firsts.iter().enumerate() {
                     for b in &seconds[if i == j { index + 1 } else { 0 }..] {
-                        if !self.is_apart(a.span, b.span) {
-                            let overlaps = self.overlap(a.span, b.span);
-                            clashes.push(self.t.all(&[a.guard, b.guard, overlaps]));
+                        if !self.is_apart(bare(a.span), bare(b.span)) {
+                            clashes
+                                .push((self.t.and(a.guard, b.guard), self.overlap(a.span, b.span)));
                         }
                     }
                 }
-                let wrong = self.t.any(&clashes);
-                self.goals.extend((wrong != FALSE).then_some(Goal { wrong, context: TRUE }));
             }
         }
-        Ok(())
+        Ok(clashes)
     }
 
     /// The offsets that the target's `initializes` names for a root, and that a side has not

@@ -10,7 +10,7 @@ use lanehunt_semantics::{Domain, Gep, IntOp};
 
 use crate::case::{Case, Stop, unsupported};
 use crate::lanes::Lane;
-use crate::terms::{Choice, FALSE, Kind, TRUE, Term, Unknown, ones};
+use crate::terms::{FALSE, Kind, TRUE, Term, Unknown, ones};
 
 const ROOT_WIDTH: u32 = 16;
 
@@ -30,6 +30,11 @@ pub enum Origin {
     /// A pointer in the initial memory, at this address.
     Loaded(Term),
     Stack,
+    /// Another root, as a parameter of a callee has it.
+    Based {
+        on: usize,
+        tag: usize,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -52,7 +57,7 @@ impl Case<'_, '_> {
         self.root_term(0)
     }
 
-    fn add_root(&mut self, origin: Origin, start: Term, size: Term) -> Result<Term, Stop> {
+    pub fn add_root(&mut self, origin: Origin, start: Term, size: Term) -> Result<Term, Stop> {
         if self.roots.len() >> ROOT_WIDTH != 0 {
             return Err(Stop::TooLarge);
         }
@@ -131,12 +136,6 @@ impl Case<'_, '_> {
         Ok(Lane { root: Some(self.add_root(origin, start, size)?), ..Lane::new(start, FALSE) })
     }
 
-    pub fn alloca(&mut self, size: u64, align: u64) -> Result<Lane, Stop> {
-        let name = [size, align].map(|number| self.t.constant(64, number.into()));
-        let place = self.choice(Choice::StackAddress, &name, self.pointer_width());
-        self.identified(Origin::Stack, place, size, align, false)
-    }
-
     pub fn global(&mut self, id: GlobalId) -> Result<Lane, Stop> {
         let global = &self.program().shapes().module.globals[id];
         let GlobalKind::Variable(variable) = &global.kind else {
@@ -194,6 +193,49 @@ impl Case<'_, '_> {
         cases.filter(|&(condition, _)| condition != FALSE).collect()
     }
 
+    /// The root that a root is in the end based on.
+    pub fn object_of(&self, mut root: usize) -> usize {
+        while let Origin::Based { on, .. } = self.roots[root].origin {
+            root = on;
+        }
+        root
+    }
+
+    /// Each object that a pointer may lead into, and when it does.
+    pub fn objects_of(&mut self, pointer: Lane) -> Vec<(Term, usize)> {
+        let roots = self.roots_of(pointer).into_iter();
+        roots.map(|(condition, root)| (condition, self.object_of(root))).collect()
+    }
+
+    /// The pointer with each root that it may have replaced.
+    fn map_roots(
+        &mut self,
+        pointer: Lane,
+        mut new: impl FnMut(&mut Self, usize) -> Result<Term, Stop>,
+    ) -> Result<Lane, Stop> {
+        let mut root = None;
+        for (condition, old) in self.roots_of(pointer) {
+            let new = new(self, old)?;
+            root = Some(root.map_or(new, |others| self.t.choose(condition, new, others)));
+        }
+        Ok(Lane { root, ..pointer })
+    }
+
+    pub fn base_on(&mut self, pointer: Lane, tag: usize) -> Result<Lane, Stop> {
+        self.map_roots(pointer, |case, on| {
+            let Root { start, size, .. } = case.roots[on];
+            case.add_root(Origin::Based { on, tag }, start, size)
+        })
+    }
+
+    /// A lane without the tags that calls have put on it.
+    pub fn untagged(&mut self, lane: Lane) -> Lane {
+        if lane.root.is_none() || self.tags.is_empty() {
+            return lane;
+        }
+        self.map_roots(lane, |case, root| Ok(case.root_term(case.object_of(root)))).unwrap_or(lane)
+    }
+
     /// Whether an address is in an object, or at its end.
     pub fn within(&mut self, root: usize, address: Term) -> Term {
         let Root { start, size, .. } = self.roots[root];
@@ -208,7 +250,7 @@ impl Case<'_, '_> {
     /// Whether the object of a pointer holds all of these addresses.
     pub fn holds(&mut self, pointer: Lane, addresses: &[Term]) -> Term {
         let mut holds = TRUE;
-        for (condition, root) in self.roots_of(pointer) {
+        for (condition, root) in self.objects_of(pointer) {
             let each: Vec<_> =
                 addresses.iter().map(|&address| self.within(root, address)).collect();
             let (all, unless) = (self.t.all(&each), self.t.not(condition));

@@ -39,6 +39,11 @@ pub enum Unknown {
         count: u32,
         of_source: bool,
     },
+    /// A part of what a volatile load finds, by the number of that access.
+    Device {
+        number: u32,
+        part: u32,
+    },
     /// Stands in for something that is not encoded.
     Anything(u32),
     /// Whether some order of some sum breaks a flag, by the flag's bits.

@@ -25,6 +25,7 @@ pub enum Place {
     },
     Undefined(UndefinedBehaviour),
     Conflict(Conflict),
+    Stack,
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +87,17 @@ impl Comparer<'_, '_> {
             }
             self.memory()?;
         }
+        self.stack();
         Ok(self.found)
+    }
+
+    /// Hoisted allocas add a bounded amount, and never a second object from one alloca. A pile
+    /// that outgrows all that the source has on its stack can only come from a trip count.
+    fn stack(&mut self) {
+        let [source, target] = [&self.source, &self.target].map(|machine| machine.stack_peak().0);
+        if target.piled > (source.objects + 2) * (source.piled + 1) {
+            self.record(Some((Mismatch::Value, true)), Kind::StackGrowth, Place::Stack);
+        }
     }
 
     /// Compares the events of a target that went on to be undefined. Its external functions did

@@ -11,25 +11,21 @@ pub struct Coverage<'m> {
     /// The blocks that no run has reached, although one might.
     missing: SecondaryMap<BlockId, bool>,
     missing_count: usize,
+    /// The blocks that only unwinding leads to, which no run does.
+    unwinding: SecondaryMap<BlockId, bool>,
 }
 
 impl<'m> Coverage<'m> {
     pub fn new(target: Subject<'m>) -> Self {
         let function = target.function();
-        let (mut missing, mut missing_count) = (SecondaryMap::<BlockId, bool>::new(), 0);
-        let mut waiting = vec![function.order[0]];
-        while let Some(block) = waiting.pop() {
-            for &next in possible_successors(target, block) {
-                let insts = &function.blocks[next].insts[..];
-                let is_dead_end =
-                    matches!(insts, &[only] if function.insts[only].op == Op::Unreachable);
-                if !is_dead_end && !std::mem::replace(&mut missing[next], true) {
-                    missing_count += 1;
-                    waiting.push(next);
-                }
-            }
-        }
-        Self { function, taken: Vec::new(), missing, missing_count }
+        let (missing, unwinding) = (reachable(target, false), reachable(target, true));
+        let missing_count = missing.values().filter(|&&is_missing| is_missing).count();
+        let unwinding = function
+            .order
+            .iter()
+            .map(|&block| (block, unwinding[block] && !missing[block]))
+            .collect();
+        Self { function, taken: Vec::new(), missing, missing_count, unwinding }
     }
 
     /// Takes in each edge of a run, and whether the run took it. Returns whether any is new.
@@ -48,13 +44,34 @@ impl<'m> Coverage<'m> {
     }
 
     pub fn unreached(&self) -> Vec<String> {
-        let blocks = self.function.order.iter().filter(|&&block| self.missing[block]);
+        let blocks = self
+            .function
+            .order
+            .iter()
+            .filter(|&&block| self.missing[block] || self.unwinding[block]);
         blocks.map(|&block| print_block_label(self.function, block)).collect()
     }
 }
 
+/// The blocks that an edge might lead to from the entry, less those that are only `unreachable`.
+fn reachable(subject: Subject, unwinds: bool) -> SecondaryMap<BlockId, bool> {
+    let function = subject.function();
+    let (mut reached, mut waiting) = (SecondaryMap::new(), vec![function.order[0]]);
+    while let Some(block) = waiting.pop() {
+        for &next in possible_successors(subject, block, unwinds) {
+            let insts = &function.blocks[next].insts[..];
+            let is_dead_end =
+                matches!(insts, &[only] if function.insts[only].op == Op::Unreachable);
+            if !is_dead_end && !std::mem::replace(&mut reached[next], true) {
+                waiting.push(next);
+            }
+        }
+    }
+    reached
+}
+
 /// The successors of a block, less one that a constant condition rules out.
-fn possible_successors(subject: Subject<'_>, block: BlockId) -> &[BlockId] {
+fn possible_successors(subject: Subject<'_>, block: BlockId, unwinds: bool) -> &[BlockId] {
     let function = subject.function();
     let last = function.blocks[block].insts.last().map(|&last| &function.insts[last]);
     let branch = last.filter(|last| matches!(last.op, Op::CondBr(_)));
@@ -62,6 +79,7 @@ fn possible_successors(subject: Subject<'_>, block: BlockId) -> &[BlockId] {
     match branch.and_then(|branch| subject.module.as_int(branch.operands[0])) {
         Some(0) => &all[1..],
         Some(_) => &all[..1],
+        None if !unwinds && last.is_some_and(|last| matches!(last.op, Op::Call(_))) => &all[..1],
         None => all,
     }
 }

@@ -78,6 +78,7 @@ pub fn difference(rig: &mut Rig, mut input: Input, place: &Place) -> (String, [S
                 [defined(), side],
             )
         }
+        Place::Stack => ("the stack".into(), [source.stack(), target.stack()]),
         Place::Conflict(ref conflict) => {
             (write_address(&input, conflict.bytes[0].start), [defined(), target.conflict(conflict)])
         }
@@ -307,6 +308,16 @@ impl<'m> Story<'_, 'm> {
             value: format!("{}{detail}", event.what),
             instructions,
             origin: self.opcode(event.site),
+        }
+    }
+
+    fn stack(&self) -> Side {
+        let (peak, piler) = self.machine.stack_peak();
+        let piled = format!("{} objects lie on top of earlier ones of their alloca", peak.piled);
+        Side {
+            value: format!("{} bytes at most", peak.bytes),
+            instructions: Vec::from_iter(piler.map(|site| self.executed(site, piled))),
+            origin: piler.map(|site| self.opcode(site)).unwrap_or_default(),
         }
     }
 

@@ -42,7 +42,8 @@ impl Survey {
 
     fn harvest(&mut self, subject: Subject, is_source: bool) {
         let (module, function) = (subject.module, subject.function());
-        for (_, inst) in function.body() {
+        let in_entry = function.blocks[function.order[0]].insts.len();
+        for (position, (_, inst)) in function.body().enumerate() {
             let operands = match inst.op {
                 Op::ShuffleVector | Op::InsertElement => &inst.operands[..2],
                 Op::ExtractElement | Op::Gep { .. } => &inst.operands[..1],
@@ -61,6 +62,10 @@ impl Survey {
             }
             if let Type::Vector { lanes, .. } = module.types[inst.ty] {
                 self.stride = self.stride.max(lanes.min(64).into());
+            }
+            // A pile on the stack shows only after more turns than the source has objects.
+            if !is_source && matches!(inst.op, Op::Alloca { .. }) && position >= in_entry {
+                self.stride = self.stride.max(16);
             }
             // The loop vectorizer rounds the trip count down with a remainder.
             if !is_source && inst.op == Op::Binary(BinOp::URem) {
@@ -136,11 +141,10 @@ pub fn vscale_range(function: &Function) -> Option<(u32, u32)> {
 fn vscales(pair: &Pair) -> Vec<u32> {
     let is_scalable = |module: &Module| {
         module.types.iter().any(|(_, ty)| matches!(ty, Type::Vector { scalable: true, .. }))
-            || ["llvm.vscale.i32", "llvm.vscale.i64", "llvm.vscale.i16", "llvm.vscale.i8"]
-                .iter()
-                .any(|name| module.find(name).is_some())
-            || ["i32", "i64"].iter().any(|ty| {
-                module.find(&format!("llvm.experimental.get.vector.length.{ty}")).is_some()
+            || module.globals.values().any(|global| {
+                ["llvm.vscale.", "llvm.experimental.get.vector.length."]
+                    .iter()
+                    .any(|stem| global.name.starts_with(stem))
             })
     };
     if !is_scalable(pair.source.module) && !is_scalable(pair.target.module) {

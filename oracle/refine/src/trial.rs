@@ -1,10 +1,13 @@
 //! Runs both sides on one input, and decides what that input shows.
 
-use lanehunt_interpreter::{Conflict, Input, Machine, Settings, Stop, Supplier};
+use lanehunt_interpreter::{Conflict, Input, Machine, Settings, Site, Stop, Supplier};
 use lanehunt_semantics::Shapes;
 
 use crate::compare::{Comparer, Comparison, Difference, Place};
 use crate::{Kind, Pair};
+
+const MOST_COPY_SETS: usize = 32;
+const COPY_DROPPED: &str = "a read-only callee's `byval` copy is dropped, as inliners do, which shows where its address is compared with the original's";
 
 /// A machine for each side, at one vscale.
 pub struct Rig<'m> {
@@ -12,6 +15,7 @@ pub struct Rig<'m> {
     pub source: Machine<'m>,
     pub target: Machine<'m>,
     addresses: Vec<u64>,
+    dropped_copies: Vec<Site>,
     /// How the target broke a rule in a way that is not held against it.
     pub excused: Option<&'static str>,
 }
@@ -63,10 +67,61 @@ impl<'m> Rig<'m> {
     pub fn new(pair: Pair<'m>, vscale: u32) -> Self {
         let [source, target] = [pair.source, pair.target]
             .map(|subject| Machine::new(Shapes { module: subject.module, vscale }));
-        Self { pair, source, target, addresses: Vec::new(), excused: None }
+        Self {
+            pair,
+            source,
+            target,
+            addresses: Vec::new(),
+            dropped_copies: Vec::new(),
+            excused: None,
+        }
     }
 
     pub fn trial(&mut self, input: &mut Input, supplier: &mut dyn Supplier, terms: Terms) -> Trial {
+        let trial = self.run_both(input, supplier, terms);
+        if !matches!(trial, Trial::Differs(_)) || self.source.choices.compared_copies.is_empty() {
+            return trial;
+        }
+        let excuse = self.without_copies(input, supplier, terms);
+        self.dropped_copies.clear();
+        excuse.unwrap_or_else(|| self.run_both(input, supplier, terms))
+    }
+
+    /// Tries the source without the read-only `byval` copies whose addresses it has compared with
+    /// their originals'. Returns `None` if the sides differ whichever are dropped.
+    fn without_copies(
+        &mut self,
+        input: &mut Input,
+        supplier: &mut dyn Supplier,
+        terms: Terms,
+    ) -> Option<Trial> {
+        let mut sets: Vec<Vec<Site>> = vec![Vec::new()];
+        for next in 1..MOST_COPY_SETS {
+            for &call in &self.source.choices.compared_copies {
+                let dropped = &self.dropped_copies;
+                let is_same = |set: &Vec<Site>| {
+                    set.len() == dropped.len() + 1
+                        && set.contains(&call)
+                        && dropped.iter().all(|call| set.contains(call))
+                };
+                if !dropped.contains(&call) && !sets.iter().any(is_same) {
+                    sets.push([&dropped[..], &[call]].concat());
+                }
+            }
+            self.dropped_copies.clone_from(sets.get(next)?);
+            match self.run_both(input, supplier, terms) {
+                Trial::Differs(_) => {}
+                Trial::Refines | Trial::Void(Stop::Undefined(_)) => {
+                    self.excused = Some(COPY_DROPPED);
+                    return Some(Trial::Refines);
+                }
+                _ => break,
+            }
+        }
+        Some(Trial::Undecided)
+    }
+
+    fn run_both(&mut self, input: &mut Input, supplier: &mut dyn Supplier, terms: Terms) -> Trial {
         let settings = Settings {
             fuel: terms.fuel,
             elastic: terms.elastic,
@@ -108,6 +163,7 @@ impl<'m> Rig<'m> {
         supplier: &mut dyn Supplier,
         settings: Settings,
     ) -> Result<Returned, Stop> {
+        let settings = Settings { dropped_copies: &self.dropped_copies, ..settings };
         let outcome = self.source.run(self.pair.source.id, input, supplier, settings);
         let returned = finish(outcome)?;
         let conflicts = self.source.conflicts(true);
@@ -151,7 +207,7 @@ impl<'m> Rig<'m> {
         expected: Returned,
         actual: &Result<Returned, Stop>,
     ) -> Result<Comparison, Stop> {
-        let Self { pair, source, target, addresses, excused } = self;
+        let Self { pair, source, target, addresses, excused, .. } = self;
         let found = Comparison::Refines;
         let comparer =
             Comparer { pair: *pair, source, target, input, supplier, addresses, excused, found };

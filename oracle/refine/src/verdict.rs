@@ -75,6 +75,8 @@ pub enum Kind {
     NewWrite,
     /// The external calls or volatile accesses differ.
     WrongCall,
+    /// The target needs more stack with each turn of a loop, and the source does not.
+    StackGrowth,
 }
 
 impl Kind {
@@ -86,6 +88,7 @@ impl Kind {
             Self::NewUb => "new-ub",
             Self::NewWrite => "new-write",
             Self::WrongCall => "wrong-call",
+            Self::StackGrowth => "stack-growth",
         }
     }
 }

@@ -3,7 +3,7 @@
 use lanehunt_ir::{Flags, Value};
 use smallvec::SmallVec;
 
-use crate::{Field, Fields, Rule, Scalar, Shape, X86};
+use crate::{Field, Fields, Rule, Scalar, Shape, Update, X86};
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -42,6 +42,8 @@ pub enum Action {
     Load(Transfer),
     /// Address, the stride if there is one, then the value.
     Store(Transfer),
+    /// Address, the value that a `cmpxchg` expects, then the value.
+    Update(Transfer, Update),
     /// Addresses, a scalar: updates each addressed element with the rule, in lane order.
     Histogram(Rule),
     /// The number of elements, if it is given.
@@ -53,10 +55,12 @@ pub enum Action {
     Copy {
         may_overlap: bool,
         aligns: [u64; 2],
+        volatile: bool,
     },
     /// Destination, byte, length.
     Fill {
         align: u64,
+        volatile: bool,
     },
     /// The alloca.
     Lifetime {

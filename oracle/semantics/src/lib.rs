@@ -9,6 +9,7 @@
 //! Control flow and memory are left to each judge.
 
 mod action;
+mod atomic;
 mod claim;
 mod contract;
 mod domain;
@@ -17,6 +18,7 @@ pub mod gep;
 pub mod integer;
 mod intrinsics;
 mod lanes;
+mod lifetime;
 mod lower;
 mod lower_call;
 mod promise;
@@ -29,11 +31,13 @@ mod word;
 mod x86;
 
 pub use action::*;
+pub use atomic::Update;
 pub use claim::*;
 pub use contract::*;
 pub use domain::*;
 pub use intrinsics::{intrinsic_stem, intrinsic_stems};
 pub use lanes::*;
+pub use lifetime::marked_allocas;
 pub use lower::Lowering;
 pub use promise::{Promise, Promises};
 pub use rule::*;

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::{
     Action, Addressing, FloatOp, Gep, GepStep, Guard, IntOp, LaneOp, Lowered, Pick, Pure, Rule,
-    Scalar, Shape, Shapes, Transfer, Unsupported,
+    Scalar, Shape, Shapes, Transfer, Unsupported, Update,
 };
 
 /// Lowers the instructions of one function, at one vscale.
@@ -234,9 +234,13 @@ impl<'m> Lowering<'m> {
                 self.permute(ty, lanes_of(0, start..start + shapes.lanes(ty)?), operands)
             }
             Op::InsertValue(path) => self.replace(ty, self.first_lane(ty, path)?, operands),
-            Op::AtomicRmw(..) => Err(Unsupported("`atomicrmw`".into())),
-            Op::CmpXchg { .. } => Err(Unsupported("`cmpxchg`".into())),
-            Op::Fence(_) => Err(Unsupported("`fence`".into())),
+            Op::AtomicRmw(name, access) => {
+                let update = Update::named(name, shapes.shape(ty)?.scalar)
+                    .ok_or_else(|| Unsupported(format!("`atomicrmw {name}`")))?;
+                self.update(access, update, operands)
+            }
+            Op::CmpXchg { access, .. } => self.update(access, Update::CompareExchange, operands),
+            Op::Fence(_) => Ok(Lowered::new(Action::Nothing, &[])),
             Op::Opaque(opaque) => Err(Unsupported(format!("`{}`", opaque.opcode))),
             Op::Call(_)
             | Op::Phi(_)
@@ -262,6 +266,17 @@ impl<'m> Lowering<'m> {
             align,
             volatile: access.volatile,
         })
+    }
+
+    fn update(
+        &self,
+        access: &Access,
+        update: Update,
+        operands: &[Value],
+    ) -> Result<Lowered, Unsupported> {
+        let transfer = self.transfer(access, self.type_of(operands[1])?)?;
+        let align = access.align.unwrap_or(transfer.size.next_power_of_two());
+        Ok(Lowered::new(Action::Update(Transfer { align, ..transfer }, update), operands))
     }
 
     /// The first operand, with the second in place of its lanes from `start`.

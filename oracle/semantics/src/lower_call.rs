@@ -182,18 +182,20 @@ impl Lowering<'_> {
                     1,
                 )
             }
-            Intrinsic::Copy { .. } | Intrinsic::Fill if constants[0] != 0 => {
-                return Err(Unsupported("a volatile `memcpy` or `memset`".into()));
-            }
             Intrinsic::Copy { .. } | Intrinsic::Fill
                 if self.shape_of(values[2])?.scalar.width() > 64 =>
             {
                 return Ok(None);
             }
-            Intrinsic::Copy { may_overlap } => {
-                (Action::Copy { may_overlap, aligns: [align(0), align(1)] }, 3)
-            }
-            Intrinsic::Fill => (Action::Fill { align: align(0) }, 3),
+            Intrinsic::Copy { may_overlap } => (
+                Action::Copy {
+                    may_overlap,
+                    aligns: [align(0), align(1)],
+                    volatile: constants[0] != 0,
+                },
+                3,
+            ),
+            Intrinsic::Fill => (Action::Fill { align: align(0), volatile: constants[0] != 0 }, 3),
             Intrinsic::Lifetime { starts } => (Action::Lifetime { starts }, 1),
             Intrinsic::StackSave => (Action::StackSave, 0),
             Intrinsic::StackRestore => (Action::StackRestore, 1),

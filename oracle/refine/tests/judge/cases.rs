@@ -1,5 +1,6 @@
 //! The labelled cases of `corpora/regressions`.
 
+use lanehunt_ir::Module;
 use lanehunt_refine::{
     Effort, Judgement, Kind, Outcome, Pair, RunInput, Subject, Verdict, pair_by_name, pair_within,
     run,
@@ -16,6 +17,13 @@ pub fn labelled<'a>(text: &'a str, label: &'a str) -> impl Iterator<Item = (&'a 
     })
 }
 
+/// The pair whose source has this name.
+pub fn rule<'m>(module: &'m Module, name: &str) -> Pair<'m> {
+    let [source, target] =
+        [name, &name.replacen("src", "tgt", 1)].map(|name| Subject::find(module, name).unwrap());
+    Pair::new(source, target).unwrap()
+}
+
 /// A miscompile must survive JSON, and its witness must show on a run of each side.
 pub fn assert_replays(pair: &Pair, judgement: &Judgement) {
     let json = serde_json::to_string(judgement).unwrap();
@@ -30,6 +38,8 @@ pub fn assert_replays(pair: &Pair, judgement: &Judgement) {
         Kind::WrongValue => source.outcome != target.outcome,
         Kind::MorePoison => source.outcome != target.outcome || source.written != target.written,
         Kind::WrongMemory | Kind::NewWrite => source.written != target.written,
+        // A run does not report its stack.
+        Kind::StackGrowth => fault.source.value != fault.target.value,
         // The report of a run does not list the bytes that a callee reads.
         _ => source.events != target.events || fault.place.contains("during event"),
     };
@@ -59,9 +69,7 @@ fn each_rule_gives_the_verdict_in_its_comment() {
     for (_, text) in corpus("rules") {
         let module = module(&text);
         for (expected, name) in labelled(&text, "; expect:") {
-            let [source, target] = [name, &name.replacen("src", "tgt", 1)]
-                .map(|name| Subject::find(&module, name).unwrap());
-            let pair = Pair::new(source, target).unwrap();
+            let pair = rule(&module, name);
             let judgement = judge(&pair, Effort::Quick);
             assert_replays(&pair, &judgement);
             if !judgement.to_string().contains(expected) {

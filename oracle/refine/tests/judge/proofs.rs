@@ -1,10 +1,10 @@
 //! The prover alone, on the labelled cases of `corpora/regressions`.
 
 use lanehunt_refine::{
-    Judgement, Options, Oracle, Pair, Subject, Verdict, judge, pair_by_name, pair_within,
+    Judgement, Options, Oracle, Pair, Verdict, judge, pair_by_name, pair_within,
 };
 
-use crate::cases::{assert_replays, labelled};
+use crate::cases::{assert_replays, labelled, rule};
 use crate::{assert_none, corpus, module};
 
 fn prove(pair: &Pair) -> Judgement {
@@ -25,15 +25,19 @@ struct Score {
 impl Score {
     fn add(&mut self, name: &str, pair: &Pair, is_right: bool) {
         let judgement = prove(pair);
-        match judgement.verdict {
+        match &judgement.verdict {
             Verdict::Proved { .. } if !is_right => {
                 self.failures.push(format!("{name}: a false proof"))
             }
             Verdict::Miscompile(_) if is_right => {
                 self.failures.push(format!("{name}: {judgement}"))
             }
-            Verdict::Bounded { .. } if !is_right => {}
-            ref verdict => self.decided += usize::from(verdict.name() != "inconclusive"),
+            // The fault may lie past the bounds of a loop, a length or vscale.
+            Verdict::Bounded { bounds, .. } if !is_right && bounds != "one thread" => {}
+            Verdict::Bounded { .. } if !is_right => {
+                self.failures.push(format!("{name}: a false proof"))
+            }
+            verdict => self.decided += usize::from(verdict.name() != "inconclusive"),
         }
     }
 }
@@ -59,9 +63,7 @@ fn no_rule_is_proved_or_refuted_wrongly() {
     for (_, text) in corpus("rules") {
         let module = module(&text);
         for (_, name) in labelled(&text, "; expect:") {
-            let [source, target] = [name, &name.replacen("src", "tgt", 1)]
-                .map(|name| Subject::find(&module, name).unwrap());
-            let pair = Pair::new(source, target).unwrap();
+            let pair = rule(&module, name);
             match crate::judge(&pair, lanehunt_refine::Effort::Quick).verdict {
                 Verdict::Inconclusive { .. } => drop(prove(&pair)),
                 verdict => score.add(name, &pair, !verdict.is_fault()),
@@ -70,6 +72,22 @@ fn no_rule_is_proved_or_refuted_wrongly() {
     }
     assert_none(&score.failures);
     assert!(score.decided >= 20, "{}", score.decided);
+}
+
+#[test]
+fn each_rule_gives_the_prover_the_verdict_in_its_comment() {
+    let mut failures = Vec::new();
+    for (_, text) in corpus("rules") {
+        let module = module(&text);
+        for (expected, name) in labelled(&text, "; prover:") {
+            let judgement = prove(&rule(&module, name));
+            failures.extend(
+                (!judgement.to_string().contains(expected))
+                    .then(|| format!("expected {expected}\n{judgement}")),
+            );
+        }
+    }
+    assert_none(&failures);
 }
 
 #[test]
@@ -94,7 +112,12 @@ fn outputs(folder: &str, [input, output]: [&str; 2], mut each: impl FnMut(&str, 
 #[test]
 fn known_faults_are_refuted() {
     let mut score = Score::default();
-    outputs("faults", [".ll", ".bad.ll"], |name, pair| score.add(name, pair, false));
+    outputs("faults", [".ll", ".bad.ll"], |name, pair| {
+        // A fault of an inliner leaves the callees right.
+        let is_right = pair.source.module.definitions().count() > 1
+            && !crate::judge(pair, lanehunt_refine::Effort::Thorough).verdict.is_fault();
+        score.add(name, pair, is_right)
+    });
     assert_none(&score.failures);
     assert!(score.decided >= 20, "{}", score.decided);
 }
