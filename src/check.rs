@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use lanehunt_hunt::{Input, check_all, check_pass};
 use lanehunt_ir::Module;
-use lanehunt_passes::Flags;
+use lanehunt_passes::{Flags, Runner};
 use lanehunt_refine::{Judgement, Options, Pair, PairError, Verdict};
 use lanehunt_refine::{keep_queries_in, pair_by_name, pair_within};
 use serde::Serialize;
@@ -21,10 +21,11 @@ Examples:
   lanehunt check before.ll after.ll
   lanehunt check pair.ll
   lanehunt check test.ll -- -passes=slp-vectorizer -mcpu=skylake
+  lanehunt check test.ll -- mlir-opt --inline
 
 Exit status: 0 no fault, 1 a fault, 2 bad usage or input, 3 inconclusive")]
 pub struct Check {
-    /// A .ll or .bc module. Alone, its @src is compared with its @tgt, or else its RUN lines run
+    /// A .ll, .bc or .mlir module. Alone, its @src is compared with its @tgt, or else its RUN lines run
     source: PathBuf,
     /// The module after a pass; functions are matched by name
     #[arg(conflicts_with = "flags")]
@@ -38,7 +39,7 @@ pub struct Check {
     /// Write each query to the solver into this folder, as SMT-LIB
     #[arg(long, value_name = "DIR")]
     emit_smt: Option<PathBuf>,
-    /// Flags for opt, in place of the RUN lines
+    /// Flags for opt, or `mlir-opt` and its flags, in place of the RUN lines
     #[arg(last = true)]
     flags: Vec<String>,
 }
@@ -116,7 +117,7 @@ impl Check {
             keep_queries_in(folder)
                 .with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let verdicts = Verdicts {
+        let mut verdicts = Verdicts {
             oracle,
             json: common.json,
             status: 0,
@@ -129,6 +130,18 @@ impl Check {
             let (mut source, mut target) = (common.parse(&input)?, common.load(target)?);
             share_layout(&mut source, &mut target);
             return verdicts.check_pairs(&pair_by_name(&source, &target).context(files)?);
+        }
+        if input.is_mlir() {
+            let (runs, mut runner) = (input.mlir_runs(&self.flags)?, common.runner()?);
+            let name = input.name.clone();
+            for part in input.parts() {
+                let source = part.parse_through(&mut runner)?;
+                if source.definitions().next().is_some() {
+                    check_runs(&mut runner, &part, source, &runs, &mut verdicts)?;
+                }
+            }
+            ensure!(!verdicts.counts.is_empty(), "{name} defines no function");
+            return verdicts.finish();
         }
         let source = common.parse(&input).or_else(|ours| {
             // LLVM upgrades spellings that are older than those we know.
@@ -151,7 +164,8 @@ impl Check {
                 input.name
             );
         }
-        check_runs(common, &input, source, &runs, verdicts)
+        check_runs(&mut common.runner()?, &input, source, &runs, &mut verdicts)?;
+        verdicts.finish()
     }
 }
 
@@ -165,23 +179,22 @@ fn share_layout(source: &mut Module, target: &mut Module) {
 }
 
 fn check_runs(
-    common: &Common,
+    runner: &mut Runner,
     input: &Input,
     source: Module,
     runs: &[Flags],
-    mut verdicts: Verdicts,
-) -> Result<u8> {
-    let mut runner = common.runner()?;
+    verdicts: &mut Verdicts,
+) -> Result<()> {
     ensure!(runs.iter().any(Flags::has_passes), "the flags name no pass; add -passes=... or -O2");
     let runs: Vec<&Flags> = runs.iter().filter(|flags| flags.has_passes()).collect();
     for (flags, mut source) in runs.iter().zip(vec![source; runs.len()]) {
-        let run = Run { llvm: runner.llvm().to_string(), flags: flags.words() };
-        let mut heading = (!common.json).then(|| format!("{}: opt {flags}", run.llvm));
-        check_pass(&mut runner, input, &mut source, flags, verdicts.oracle, &mut |judgement| {
+        let run = Run { llvm: runner.compiler(flags)?, flags: flags.words() };
+        let mut heading = (!verdicts.json).then(|| format!("{}: {}", run.llvm, flags.invocation()));
+        check_pass(runner, input, &mut source, flags, verdicts.oracle, &mut |judgement| {
             heading.take().into_iter().for_each(|heading| verdicts.print(heading));
             verdicts.show(&judgement, Some(&run));
         })?;
         eprint!("{}", runner.take_warnings());
     }
-    verdicts.finish()
+    Ok(())
 }

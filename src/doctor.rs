@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use lanehunt_generate::{Target, from_seed};
 use lanehunt_hunt::dialect;
-use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
+use lanehunt_passes::{Flags, Limits, Llvm, Mlir, Outcome, Runner};
 use serde_json::json;
 
 use crate::{BAD_INPUT, Common, print};
@@ -37,6 +37,10 @@ pub fn execute(common: &Common) -> Result<u8> {
     if !installed.iter().any(|llvm| dialect(llvm).is_ok()) {
         let advice = "optional: `apt install llvm-22`, or give --llvm your own build folder";
         show("opt", Err(advice.to_owned()))?;
+    }
+    if let Ok(llvm) = common.llvm() {
+        let mlir = Mlir::of(&llvm).map(|mlir| mlir.to_string());
+        show("mlir", mlir.map_err(|error| format!("optional: {error}")))?;
     }
     show("solver", lanehunt_refine::solver_version())?;
     let fuzz = Command::new("cargo-fuzz").arg("--version").output();

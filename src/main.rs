@@ -74,9 +74,9 @@ impl Common {
         Ok(Runner::new(&self.llvm()?, Limits::default()))
     }
 
-    /// Only bitcode needs an LLVM.
+    /// Only bitcode and MLIR need an LLVM.
     fn parse(&self, input: &Input) -> Result<Module> {
-        Ok(if input.is_bitcode() {
+        Ok(if input.needs_llvm() {
             input.parse_through(&mut self.runner()?)?
         } else {
             input.parse()?

@@ -4,10 +4,13 @@ use std::collections::HashSet;
 
 use lanehunt_ir::{GlobalId, Linkage, LlvmVersion, Module, print_module};
 use lanehunt_passes::{Flags, Outcome, Runner};
-use lanehunt_refine::{Effort, Judgement, Options, Oracle};
+use lanehunt_refine::{Effort, Judgement, Oracle};
 
+use crate::damage::Damage;
 use crate::output::{Failure, judge, read_output};
 use crate::{Error, Input};
+
+const BLAME: &str = "the translation is at fault: import and export do this with no pass between";
 
 /// Judges each function of `source`, which is `input` parsed, against what `flags` make of it.
 /// `each` gets the judgements in the order of the functions.
@@ -19,14 +22,41 @@ pub fn check_pass(
     oracle: Oracle,
     each: &mut dyn FnMut(Judgement),
 ) -> Result<(), Error> {
+    let Some(bare) = flags.round_trip().filter(|_| !input.is_mlir()) else {
+        return check_once(runner, input, source, flags, oracle, each);
+    };
+    let (mut judgements, mut translated) = (Vec::new(), Vec::new());
+    check_once(runner, input, &mut source.clone(), flags, oracle, &mut |it| judgements.push(it))?;
+    if judgements.iter().any(|judgement| judgement.verdict.is_fault()) {
+        check_once(runner, input, source, &bare, Oracle::Test, &mut |it| translated.push(it))?;
+    }
+    for mut fault in translated.into_iter().filter(|judgement| judgement.verdict.is_fault()) {
+        fault.notes.insert(0, BLAME.to_owned());
+        if let Some(judgement) = judgements.iter_mut().find(|it| it.function == fault.function) {
+            *judgement = fault;
+        }
+    }
+    judgements.into_iter().for_each(each);
+    Ok(())
+}
+
+fn check_once(
+    runner: &mut Runner,
+    input: &Input,
+    source: &mut Module,
+    flags: &Flags,
+    oracle: Oracle,
+    each: &mut dyn FnMut(Judgement),
+) -> Result<(), Error> {
     let names: Vec<_> =
         source.definitions().map(|(id, _)| source.globals[id].name.clone()).collect();
-    let outcome = runner.run(flags, &input.bytes)?;
+    let outcome = input.run(runner, flags)?;
     if let Outcome::Rejected(message) = &outcome {
         return Err(input.rejected(message));
     }
     // Some input that LLVM refuses ends it with a fatal error, before any pass has run.
     if matches!(outcome, Outcome::Crash(_))
+        && !input.is_mlir()
         && let Outcome::Rejected(message) = runner.read(&input.bytes)?
         && runner.accepts("")?
     {
@@ -49,13 +79,24 @@ fn judge_outcome(
     only: Option<&str>,
     each: &mut dyn FnMut(Judgement),
 ) -> Result<Result<(), Failure>, Error> {
-    let options = Options { effort: Effort::Thorough, flags_are_local: flags.are_local() };
-    Ok(match outcome {
-        Outcome::Output(text) => read_output(runner, source, &text)?
-            .and_then(|target| judge(source, &target, only, &options, oracle, each)),
+    let target = match outcome {
+        Outcome::Output(text) => read_output(runner, source, &text)?,
         Outcome::Rejected(message) => Err(Failure::rejected(&message)),
         Outcome::Crash(crash) => Err(Failure::Crash(crash)),
-    })
+    };
+    let target = match target {
+        Ok(target) => target,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let (mut damage, mut shown) = (Damage::new(source, &target), Ok(()));
+    let judged =
+        judge(source, &target, only, flags, Effort::Thorough, oracle, &mut |mut judgement| {
+            if flags.inlines() && shown.is_ok() {
+                shown = damage.show(runner, &mut judgement);
+            }
+            each(judgement);
+        });
+    shown.map(|()| judged)
 }
 
 /// Runs each function with only what it refers to, so that a failure leaves the others judged.

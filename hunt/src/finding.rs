@@ -92,7 +92,7 @@ impl Finding {
             "## The fault\n".to_owned(),
             fenced("text", &judgement.to_string()),
             "## To see it again\n".to_owned(),
-            fenced("sh", &format!("lanehunt check reduced.ll\nopt {flags} -S reduced.ll")),
+            fenced("sh", &format!("lanehunt check reduced.ll\n{}", flags.command("reduced.ll"))),
             "## The program\n".to_owned(),
             fenced("llvm", text),
         ]

@@ -11,7 +11,7 @@ use crate::Error;
 
 const MOST_BYTES: u64 = MAX_SOURCE_BYTES as u64;
 
-/// Text or bitcode, with the name that messages call it by.
+/// LLVM IR as text or bitcode, or text in MLIR's LLVM dialect, with the name that messages call it by.
 pub struct Input {
     pub name: String,
     pub(crate) bytes: Vec<u8>,
@@ -41,6 +41,42 @@ impl Input {
         is_bitcode(&self.bytes)
     }
 
+    /// Standard input has no extension to tell by.
+    pub fn is_mlir(&self) -> bool {
+        let starts = ["module ", "llvm.func ", "llvm.mlir."];
+        let is_mlirs = |line: &str| {
+            starts.iter().any(|start| line.starts_with(start)) && !line.starts_with("module asm")
+        };
+        self.name.ends_with(".mlir")
+            || (self.name == "-" && self.text().is_ok_and(|text| text.lines().any(is_mlirs)))
+    }
+
+    /// Whether only [`Input::parse_through`] can read it.
+    pub fn needs_llvm(&self) -> bool {
+        self.is_bitcode() || self.is_mlir()
+    }
+
+    /// The modules of an MLIR test, which `// -----` divides. Each keeps its line numbers.
+    pub fn parts(self) -> Vec<Self> {
+        let Some(text) = self.text().ok().filter(|_| self.is_mlir()) else { return vec![self] };
+        let mut parts = vec![String::new()];
+        for (number, line) in text.lines().enumerate() {
+            if line.trim() == "// -----" {
+                parts.push("\n".repeat(number));
+            }
+            parts.last_mut().expect("there is one from the start").extend([line, "\n"]);
+        }
+        parts.into_iter().map(|part| Self { name: self.name.clone(), bytes: part.into() }).collect()
+    }
+
+    /// What `flags` make of it.
+    pub(crate) fn run(&self, runner: &mut Runner, flags: &Flags) -> Result<Outcome, Error> {
+        Ok(match self.is_mlir() {
+            true => runner.run_on_mlir(flags, &self.bytes)?,
+            false => runner.run(flags, &self.bytes)?,
+        })
+    }
+
     fn text(&self) -> Result<&str, Error> {
         str::from_utf8(&self.bytes).map_err(|error| {
             let line = self.bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
@@ -59,9 +95,10 @@ impl Input {
         Ok(module)
     }
 
-    /// The module as `runner`'s LLVM reads it, which is the only way to read bitcode.
+    /// The module as `runner`'s LLVM reads it, which is the only way to read bitcode or MLIR.
     pub fn parse_through(&self, runner: &mut Runner) -> Result<Module, Error> {
-        match runner.read(&self.bytes)? {
+        let read = if self.is_mlir() { Runner::export } else { Runner::read };
+        match read(runner, &self.bytes)? {
             Outcome::Output(text) => {
                 Self { name: format!("{} as LLVM prints it", self.name), bytes: text.into() }
                     .parse()
@@ -71,13 +108,25 @@ impl Input {
         }
     }
 
-    /// The flags of each RUN line that runs `opt`.
+    /// The flags of each RUN line that runs `opt` or MLIR.
     pub fn run_lines(&self) -> Result<Vec<Flags>, Error> {
         if self.is_bitcode() {
             return Ok(Vec::new());
         }
         run_lines(self.text()?)
             .map_err(|error| Error::Input(format!("{}:{}: {error}", self.name, error.line)))
+    }
+
+    /// The runs of `mlir-opt` on an MLIR file: under the `given` flags, or else those of its RUN
+    /// lines, or else the inliner alone.
+    pub fn mlir_runs(&self, given: &[String]) -> Result<Vec<Flags>, Error> {
+        let mut runs = match given {
+            [] => self.run_lines()?,
+            [first, ..] if first.starts_with("mlir-opt") => vec![Flags::parse(given)?],
+            _ => vec![Flags::parse([&["mlir-opt".to_owned()], given].concat())?],
+        };
+        runs.retain(Flags::is_mlir);
+        Ok(if runs.is_empty() { vec![Flags::mlir_inliner()] } else { runs })
     }
 
     pub(crate) fn rejected(&self, message: &str) -> Error {

@@ -2,6 +2,7 @@
 
 mod campaign;
 mod check;
+mod damage;
 mod finding;
 pub mod fuzz;
 mod input;
@@ -12,6 +13,7 @@ mod patience;
 mod proofs;
 mod recorder;
 mod store;
+mod structure;
 mod summary;
 mod trial;
 mod unchanged;

@@ -1,9 +1,10 @@
 //! Reads what a pass made of a module, and judges it.
 
 use lanehunt_ir::{Module, parse, verify};
-use lanehunt_passes::{Crash, Runner};
-use lanehunt_refine::{Judgement, Options, Oracle, PairError, Verdict, pair_by_name};
+use lanehunt_passes::{Crash, Flags, Runner};
+use lanehunt_refine::{Effort, Judgement, Options, Oracle, PairError, Verdict, pair_by_name};
 
+use crate::structure::faults_in_structure;
 use crate::{Error, check_all};
 
 /// Why there is no module to judge.
@@ -64,14 +65,26 @@ pub(crate) fn judge(
     source: &Module,
     target: &Module,
     only: Option<&str>,
-    options: &Options,
+    flags: &Flags,
+    effort: Effort,
     oracle: Oracle,
     each: &mut dyn FnMut(Judgement),
 ) -> Result<(), Failure> {
     match pair_by_name(source, target) {
         Ok(mut pairs) => {
             pairs.retain(|pair| only.is_none_or(|name| pair.source.name() == name));
-            check_all(&pairs, options, oracle, each);
+            let options = Options { effort, flags_are_local: flags.are_local() };
+            let mut misshapen = faults_in_structure(source, target, flags);
+            check_all(&pairs, &options, oracle, &mut |judgement| {
+                // A function that is judged alone stands for its callees too.
+                let own = misshapen.remove(judgement.function.as_str());
+                match own.or_else(|| only.and_then(|_| Some(misshapen.pop_first()?.1))) {
+                    Some(crash) if !judgement.verdict.is_fault() => {
+                        each(Failure::Crash(crash).judgement(&judgement.function));
+                    }
+                    _ => each(judgement),
+                }
+            });
             Ok(())
         }
         Err(PairError::NothingInCommon) => {

@@ -3,7 +3,7 @@
 use lanehunt_generate::{Program, Target};
 use lanehunt_ir::{LlvmVersion, Module, print_module};
 use lanehunt_passes::{Flags, Llvm, Outcome, Runner};
-use lanehunt_refine::{Effort, Judgement, Options, Oracle, Verdict};
+use lanehunt_refine::{Effort, Judgement, Oracle, Verdict};
 
 use crate::output::{Failure, judge, read_output};
 use crate::unchanged::is_unchanged;
@@ -87,11 +87,15 @@ pub(crate) fn conclude(
         Ok(target) if is_unchanged(&source, &target) => return Ok(Conclusion::default()),
         Ok(target) => {
             observe(&target);
-            let options =
-                Options { effort: Effort::Quick, flags_are_local: trial.flags.are_local() };
-            judge(&source, &target, Some(FUNCTION), &options, oracle, &mut |it| {
-                judgement = Some(it)
-            })
+            judge(
+                &source,
+                &target,
+                Some(FUNCTION),
+                &trial.flags,
+                Effort::Quick,
+                oracle,
+                &mut |it| judgement = Some(it),
+            )
         }
         Err(failure) => Err(failure),
     };

@@ -7,6 +7,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 const SUFFIX: &str = ".batch";
+/// The named metadata that debug info needs. A batch has one of each for all its members.
+const UNITS: &str = "!llvm.dbg.cu";
+const FLAGS: &str = "!llvm.module.flags";
+/// A number that no module reaches.
+const DEBUG_VERSION_NODE: &str = "!999999999";
+const DEBUG_VERSION: &str = "!{i32 2, !\"Debug Info Version\", i32 3}";
 
 /// A top-level item of a module. `name` has its sigil.
 struct Item<'a> {
@@ -18,9 +24,29 @@ impl Item<'_> {
     fn is_declaration(&self) -> bool {
         self.text.starts_with("declare ")
     }
+
+    fn is_list(&self) -> bool {
+        [UNITS, FLAGS].contains(&self.name)
+    }
+
+    fn is_unit(&self) -> bool {
+        self.text[self.name.len()..].starts_with(" = distinct !DICompileUnit(")
+    }
+}
+
+/// The lists that make LLVM keep the debug info of these compile units.
+fn debug_lists(units: &[&str]) -> String {
+    match units {
+        [] => String::new(),
+        _ => format!(
+            "{UNITS} = !{{{}}}\n{FLAGS} = !{{{DEBUG_VERSION_NODE}}}\n{DEBUG_VERSION_NODE} = {DEBUG_VERSION}\n",
+            units.join(", ")
+        ),
+    }
 }
 
 /// The `target` lines and the items of a module laid out as LLVM prints it. `None` for anything else.
+/// What [`debug_lists`] writes is left out.
 fn items(module: &str) -> Option<(String, Vec<Item<'_>>)> {
     let (mut header, mut items) = (String::new(), Vec::new());
     let mut rest = module;
@@ -45,11 +71,21 @@ fn items(module: &str) -> Option<(String, Vec<Item<'_>>)> {
         let start = text.find(sigil)?;
         let name = name_at(text, start);
         let numbered = name.get(1..)?.parse::<u32>().is_ok();
-        if name.len() < 2 || !"@%#!".contains(sigil) || numbered != "#!".contains(sigil) {
+        let item = Item { name, text };
+        if name.len() < 2
+            || !"@%#!".contains(sigil)
+            || (numbered != "#!".contains(sigil) && !item.is_list())
+        {
             return None;
         }
-        items.push(Item { name, text });
+        items.push(item);
     }
+    if let Some(flags) = items.iter().find(|item| item.name == FLAGS) {
+        let only = flags.text[FLAGS.len()..].strip_prefix(" = !{")?.strip_suffix("}\n")?;
+        let version = format!("{only} = {DEBUG_VERSION}\n");
+        items.remove(items.iter().position(|item| item.text == version)?);
+    }
+    items.retain(|item| !item.is_list());
     Some((header, items))
 }
 
@@ -81,6 +117,7 @@ struct Merged<'a> {
     /// The number of each distinct `= { ... }`.
     attribute_groups: HashMap<&'a str, usize>,
     metadata_nodes: usize,
+    units: Vec<String>,
 }
 
 impl<'a> Merged<'a> {
@@ -123,6 +160,7 @@ impl<'a> Merged<'a> {
             return None;
         }
         for (item, text) in items {
+            self.units.extend(item.is_unit().then(|| renamed[item.name].clone()));
             if !item.is_declaration() || self.declarations.insert(item.name, text.clone()).is_none()
             {
                 self.body += &text;
@@ -145,6 +183,7 @@ pub(crate) fn merge(
         .extract_if(1.., |&mut member| !first_fits || merged.add(member, texts[member]).is_none());
     pending.push(left_out.collect());
     let mut module = merged.header.unwrap_or_default() + &merged.body;
+    module += &debug_lists(&merged.units.iter().map(String::as_str).collect::<Vec<_>>());
     let mut groups: Vec<_> = merged.attribute_groups.into_iter().collect();
     groups.sort_by_key(|&(_, number)| number);
     for (group, number) in groups {
@@ -153,9 +192,10 @@ pub(crate) fn merge(
     module
 }
 
-/// The first member that `text` names something of.
-pub(crate) fn member_named_in(text: &str) -> Option<usize> {
-    text.split_once(SUFFIX)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+/// The members that `text` names something of.
+pub(crate) fn members_named_in(text: &str) -> impl Iterator<Item = usize> {
+    let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    text.split(SUFFIX).skip(1).filter_map(number)
 }
 
 /// Each member's part of LLVM's `output`, under its own names. `None` if that is not a module.
@@ -166,7 +206,7 @@ pub(crate) fn split(output: &str, members: &[usize]) -> Option<Vec<String>> {
         items.iter().enumerate().map(|(at, item)| (item.name, at)).collect();
     let mut owned = HashMap::<usize, Vec<usize>>::new();
     for (at, item) in items.iter().enumerate() {
-        if let Some(member) = member_named_in(item.name) {
+        if let Some(member) = members_named_in(item.name).next() {
             owned.entry(member).or_default().push(at);
         }
     }
@@ -181,7 +221,9 @@ pub(crate) fn split(output: &str, members: &[usize]) -> Option<Vec<String>> {
             }
         }
         let text = needed.iter().fold(header.clone(), |text, &at| text + items[at].text);
-        Some(text.replace(&format!("{SUFFIX}{member}"), ""))
+        let units = needed.iter().map(|&at| &items[at]).filter(|item| item.is_unit());
+        let lists = debug_lists(&units.map(|unit| unit.name).collect::<Vec<_>>());
+        Some(text.replace(&format!("{SUFFIX}{member}"), "") + &lists)
     };
     members.iter().map(part).collect()
 }

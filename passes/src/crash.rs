@@ -18,6 +18,8 @@ pub enum CrashKind {
     Memory,
     Flood,
     InvalidOutput,
+    /// Valid output that no inliner may give, whatever it computes.
+    WrongStructure,
 }
 
 impl CrashKind {
@@ -31,6 +33,7 @@ impl CrashKind {
             Self::Memory => "memory",
             Self::Flood => "flood",
             Self::InvalidOutput => "invalid-output",
+            Self::WrongStructure => "wrong-structure",
         }
     }
 }
@@ -136,7 +139,9 @@ fn top_frames(errors: &str) -> Vec<&str> {
         let name = symbol.split(['(', '<']).next()?.split(" + ").next()?.trim();
         line.starts_with(|c: char| c.is_ascii_digit()).then_some(name)
     });
-    let of_the_pass = |name: &&str| name.contains("llvm::") && !name.starts_with("llvm::sys::");
+    let of_the_pass = |name: &&str| {
+        (name.contains("llvm::") || name.contains("mlir::")) && !name.starts_with("llvm::sys::")
+    };
     names.filter(of_the_pass).take(FRAMES_IN_SIGNATURE).collect()
 }
 

@@ -1,9 +1,12 @@
-//! `opt`'s flags, sorted into those that its driver handles and LLVM's own options.
+//! `opt`'s flags, sorted into those that its driver handles and LLVM's own options; or `mlir-opt`'s.
 
 use std::fmt;
 
-use crate::Error;
 use crate::decompose::Form;
+use crate::{Error, is_tool};
+
+/// Without this, locations are lost each time that an MLIR tool prints.
+pub(crate) const KEEP_LOCATIONS: &str = "--mlir-print-debuginfo";
 
 /// Function passes that were once flags of their own, as in `opt -slp-vectorizer -dce`.
 const FUNCTION_PASSES: &[&str] = &[
@@ -32,6 +35,8 @@ const FUNCTION_PASSES: &[&str] = &[
     "verify",
 ];
 
+const INLINERS: &[&str] = &["always-inline", "inline", "module-inline"];
+
 /// We always want verified text, and the default alias analyses include these three.
 const IGNORED: &[&str] = &[
     "S",
@@ -57,7 +62,7 @@ const PRINT_NO_MODULE: &[&str] = &[
     "version",
 ];
 
-/// The flags of one run of `opt`, without its input and output.
+/// The flags of one run of `opt` or `mlir-opt`, without its input and output.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Flags {
     pub(crate) passes: Option<String>,
@@ -68,6 +73,8 @@ pub struct Flags {
     pub(crate) verify_each: bool,
     /// Everything else, as it was given.
     pub(crate) options: Vec<String>,
+    /// The flags of `mlir-opt`, which then runs in place of `opt`. The other fields are empty.
+    pub(crate) mlir: Option<Vec<String>>,
 }
 
 /// The name and attached value of `-name=value` or `--name=value`.
@@ -80,22 +87,60 @@ pub(crate) fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
 }
 
 impl Flags {
+    /// The flags are `mlir-opt`'s if that is the first word, or if one of them can only be.
     pub fn parse(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        let words: Vec<_> = words.into_iter().collect();
+        let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
+        if let Some(word) = words.iter().find(|word| word.contains(char::is_control)) {
+            return Err(Error::Flags(format!("the flag {word:?} has a control character")));
+        }
+        let is_mlirs = |word: &&str| {
+            matches!(split_flag(word), Some(("inline", Some(_)) | ("pass-pipeline", _)))
+        };
+        match words.split_first() {
+            Some((first, rest)) if is_tool(first, "mlir-opt") => Self::of_mlir(rest),
+            _ if words.iter().any(is_mlirs) => Self::of_mlir(&words),
+            _ => Self::of_opt(&words),
+        }
+    }
+
+    /// MLIR's inliner alone. By default it also canonicalizes.
+    pub fn mlir_inliner() -> Self {
+        Self { mlir: Some(vec!["--inline=default-pipeline=".to_owned()]), ..Self::default() }
+    }
+
+    fn of_mlir(words: &[&str]) -> Result<Self, Error> {
+        let mut kept = Vec::new();
+        for &word in words {
+            match split_flag(word) {
+                Some(("mlir-disable-threading" | "split-input-file" | "verify-diagnostics", _)) => {
+                }
+                Some((name @ ("o" | "emit-bytecode"), _)) => {
+                    let reason = "lanehunt reads MLIR's output itself";
+                    return Err(Error::Flags(format!("leave out `-{name}`: {reason}")));
+                }
+                Some((name, _)) if PRINT_NO_MODULE.contains(&name) => {
+                    return Err(Error::Flags(format!("with -{name} MLIR prints no IR to check")));
+                }
+                Some(_) => kept.push(format!("--{}", word.trim_start_matches('-'))),
+                None => kept.push(word.to_owned()),
+            }
+        }
+        Ok(Self { mlir: Some(kept), ..Self::default() })
+    }
+
+    fn of_opt(words: &[&str]) -> Result<Self, Error> {
         let mut flags = Self::default();
         let mut legacy = Vec::new();
-        let mut words = words.into_iter();
+        let mut words = words.iter().copied();
         while let Some(word) = words.next() {
-            let word = word.as_ref();
-            if word.contains(char::is_control) {
-                return Err(Error::Flags(format!("the flag {word:?} has a control character")));
-            }
             let Some((name, attached)) = split_flag(word) else {
                 flags.options.push(word.to_owned());
                 continue;
             };
             let mut value = || {
                 (attached.map(str::to_owned))
-                    .or_else(|| Some(words.next()?.as_ref().to_owned()))
+                    .or_else(|| Some(words.next()?.to_owned()))
                     .ok_or_else(|| Error::Flags(format!("the flag -{name} needs a value")))
             };
             match name {
@@ -143,15 +188,57 @@ impl Flags {
     }
 
     pub fn has_passes(&self) -> bool {
-        self.passes.is_some()
+        self.passes.is_some() || self.is_mlir()
+    }
+
+    pub fn is_mlir(&self) -> bool {
+        self.mlir.is_some()
+    }
+
+    pub(crate) fn keeps_locations(&self) -> bool {
+        self.mlir.iter().flatten().any(|word| word == KEEP_LOCATIONS)
+    }
+
+    /// Import and export with no pass between, if these flags have MLIR do more than that.
+    pub fn round_trip(&self) -> Option<Self> {
+        let kept = self.mlir.as_ref()?.iter().filter(|&word| word == KEEP_LOCATIONS);
+        Some(Self { mlir: Some(kept.cloned().collect()), ..Self::default() })
+            .filter(|bare| bare != self)
+    }
+
+    /// The names of the passes, and of MLIR's flags and options, without those that only nest.
+    fn pass_names(&self) -> impl Iterator<Item = &str> {
+        const NESTS: [&str; 6] =
+            ["", "function", "cgscc", "module", "builtin.module", "pass-pipeline"];
+        let of_mlir = self.mlir.iter().flatten().filter(|&word| word != KEEP_LOCATIONS);
+        let of_mlir =
+            of_mlir.flat_map(|word| word.trim_start_matches('-').split(['=', '{', '}', ' ']));
+        (self.passes.as_deref().into_iter().chain(of_mlir))
+            .flat_map(|passes| passes.split([',', '(', ')']))
+            .map(|pass| pass.split('<').next().unwrap_or(pass))
+            .filter(|name| !NESTS.contains(name))
+    }
+
+    /// Whether one of the passes is an inliner.
+    pub fn inlines(&self) -> bool {
+        self.pass_names().any(|name| INLINERS.contains(&name))
+    }
+
+    /// Whether inliners run and nothing else, so that a call goes only by being inlined.
+    pub fn only_inlines(&self) -> bool {
+        let is_option = |name: &str| {
+            ["default-pipeline", "max-iterations", "inlining-threshold"].contains(&name)
+                || name.parse::<u32>().is_ok()
+        };
+        self.inlines()
+            && self.pass_names().all(|name| INLINERS.contains(&name) || is_option(name))
+            && self.is_mlir() == self.pass_names().any(|name| name == "default-pipeline")
     }
 
     /// Whether the passes are all known to look at one function at a time.
     pub fn are_local(&self) -> bool {
-        let passes = self.passes.as_deref().unwrap_or_default().split([',', '(', ')']);
-        (passes.map(|pass| pass.split('<').next().unwrap_or(pass)))
-            .filter(|name| Form::named(name).is_none())
-            .all(|name| matches!(name, "" | "function") || FUNCTION_PASSES.contains(&name))
+        let is_local = |name| FUNCTION_PASSES.contains(&name) || Form::named(name).is_some();
+        !self.is_mlir() && self.pass_names().all(is_local)
     }
 
     /// These flags with instcombine's check of its own fixpoint off, wherever they do not name it.
@@ -168,11 +255,20 @@ impl Flags {
         (passes != self.passes).then(|| Self { passes, ..self.clone() })
     }
 
-    /// These flags with `extra` on top: where both set the same thing, `extra` wins.
+    /// These flags with `extra` on top: where both set the same thing, `extra` wins. Flags for
+    /// the other compiler change nothing.
     pub fn with(&self, extra: &Self) -> Self {
-        let name = |word| split_flag(word).map(|(name, _)| name);
-        let overridden = |word| extra.options.iter().any(|other| name(other) == name(word));
-        let kept = self.options.iter().filter(|word| !overridden(word));
+        if self.is_mlir() != extra.is_mlir() {
+            return self.clone();
+        }
+        let overlay = |own: &[String], extra: &[String]| {
+            // `mlir-opt` takes its passes in one way or the other.
+            let name =
+                |word| split_flag(word).map(|(name, _)| name.replace("pass-pipeline", "inline"));
+            let kept =
+                own.iter().filter(|word| !extra.iter().any(|other| name(other) == name(word)));
+            kept.chain(extra).cloned().collect()
+        };
         Self {
             passes: extra.passes.clone().or_else(|| self.passes.clone()),
             triple: extra.triple.clone().or_else(|| self.triple.clone()),
@@ -180,12 +276,21 @@ impl Flags {
             features: [&self.features[..], &extra.features].concat(),
             aa_pipeline: extra.aa_pipeline.clone().or_else(|| self.aa_pipeline.clone()),
             verify_each: self.verify_each || extra.verify_each,
-            options: kept.chain(&extra.options).cloned().collect(),
+            options: overlay(&self.options, &extra.options),
+            mlir: self
+                .mlir
+                .as_ref()
+                .zip(extra.mlir.as_ref())
+                .map(|(own, extra)| overlay(own, extra)),
         }
     }
 
-    /// The arguments for `opt`. [`Flags::parse`] reads them back to the same flags.
+    /// The arguments for `opt`, or `mlir-opt` and its arguments. [`Flags::parse`] reads them back
+    /// to the same flags.
     pub fn words(&self) -> Vec<String> {
+        if let Some(words) = &self.mlir {
+            return [&["mlir-opt".to_owned()], &words[..]].concat();
+        }
         let features = (!self.features.is_empty()).then(|| self.features.join(","));
         let valued = [
             ("passes", &self.passes),
@@ -201,9 +306,26 @@ impl Flags {
             .collect()
     }
 
+    /// The tool and its flags, as in `opt -passes=dce`.
+    pub fn invocation(&self) -> String {
+        if self.is_mlir() { self.to_string() } else { format!("opt {self}") }
+    }
+
+    /// The shell command that prints what these flags make of the IR in `file`.
+    pub fn command(&self, file: &str) -> String {
+        if !self.is_mlir() {
+            return format!("opt {self} -S {file}");
+        }
+        let keep =
+            if self.keeps_locations() { format!(" {KEEP_LOCATIONS}") } else { String::new() };
+        format!(
+            "mlir-translate --import-llvm{keep} {file} | {self} | mlir-translate --mlir-to-llvmir"
+        )
+    }
+
     /// The lit line that runs these flags on the file that holds it.
     pub fn run_line(&self) -> String {
-        format!("; RUN: opt {self} -S %s\n")
+        format!("; RUN: {}\n", self.command("%s"))
     }
 }
 
@@ -216,9 +338,11 @@ fn signed_feature(feature: &str) -> Option<String> {
 impl fmt::Display for Flags {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_=+,./:".contains(c);
-        let quote = |word: String| match !word.is_empty() && word.chars().all(plain) {
-            true => word,
-            false => format!("'{}'", word.replace('\'', r"'\''")),
+        let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+        let quote = |word: String| match word.strip_prefix("--inline=") {
+            Some(options) => format!("--inline={}", quoted(options)),
+            None if !word.is_empty() && word.chars().all(plain) => word,
+            None => quoted(&word),
         };
         f.write_str(&self.words().into_iter().map(quote).collect::<Vec<_>>().join(" "))
     }
@@ -271,6 +395,25 @@ mod tests {
              instcombine<no-verify-fixpoint;max-iterations=2>"
         );
         assert_eq!(relaxed("-p dce,instcombine<verify-fixpoint>"), None);
+    }
+
+    #[test]
+    fn inliners_are_told_from_pipelines_that_do_more() {
+        for (line, inlines, only) in [
+            ("-inline -always-inline", true, true),
+            ("-p cgscc(inline<only-mandatory>) -inline-threshold=9", true, true),
+            ("-p inline,sroa", true, false),
+            ("-O2", false, false),
+            ("mlir-opt -inline", true, false),
+            ("--inline=default-pipeline= --mlir-print-debuginfo", true, true),
+            ("--inline=default-pipeline=cse", true, false),
+            ("--pass-pipeline=builtin.module(inline{default-pipeline=})", true, true),
+            ("mlir-opt", false, false),
+        ] {
+            let flags = parse(line).unwrap();
+            assert_eq!((flags.inlines(), flags.only_inlines()), (inlines, only), "{line}");
+            assert_eq!(Flags::parse(flags.words()).unwrap(), flags);
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The compilers under test, text in and text out.
 //!
-//! [`Llvm::find`] locates an `opt` or a libLLVM, and a [`Runner`] runs it. LLVM always runs in a
-//! child process, so whatever it does costs one case.
+//! [`Llvm::find`] locates an `opt` or a libLLVM, and a [`Runner`] runs it, or the [`Mlir`] of
+//! its release. They always run in a child process, so whatever they do costs one case.
 
 mod batch;
 mod capi;
@@ -12,11 +12,13 @@ mod flags;
 mod frame;
 mod library;
 mod locate;
+mod mlir;
 mod opt;
 mod run_line;
 mod runner;
 mod stages;
 mod sys;
+mod tool;
 mod worker;
 
 use std::path::PathBuf;
@@ -25,6 +27,7 @@ pub use child::Limits;
 pub use crash::{Crash, CrashKind};
 pub use flags::Flags;
 pub use locate::{Llvm, Route, Version};
+pub use mlir::Mlir;
 pub use run_line::{RunLineError, run_lines};
 pub use runner::Runner;
 pub use sys::own_cpu_time;
@@ -45,6 +48,11 @@ pub enum Outcome {
 pub enum Error {
     #[error("{0}; `lanehunt doctor` lists the LLVMs here and how to get others")]
     NotFound(String),
+    #[error(
+        "found no mlir-opt and mlir-translate of LLVM {0}; \
+         `apt install mlir-{0}-tools`, or give --llvm a build that has them"
+    )]
+    NoMlir(u32),
     #[error("cannot run {}: {reason}", path.display())]
     Start { path: PathBuf, reason: String },
     #[error("{0}")]
@@ -71,8 +79,10 @@ fn complaint(errors: &str) -> &str {
     line.split_once(".  Try: ").map_or(line, |(complaint, _)| complaint)
 }
 
-/// Whether `word` is `opt` or `opt-N`, or a path to one.
-fn is_opt(word: &str) -> bool {
-    let name = word.rsplit('/').next().unwrap_or(word);
-    name == "opt" || name.strip_prefix("opt-").is_some_and(|n| n.parse::<u32>().is_ok())
+/// Whether `word` is `tool` or `tool-N`, or a path to one.
+fn is_tool(word: &str, tool: &str) -> bool {
+    let suffix = word.rsplit('/').next().and_then(|name| name.strip_prefix(tool));
+    let is_release =
+        |suffix: &str| suffix.strip_prefix('-').is_some_and(|n| n.parse::<u32>().is_ok());
+    suffix.is_some_and(|suffix| suffix.is_empty() || is_release(suffix))
 }

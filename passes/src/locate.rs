@@ -130,26 +130,26 @@ impl Llvm {
             let named = || Version::find(path.canonicalize().ok()?.file_name()?.to_str()?);
             (Route::Library, Version::find(&own).or_else(named))
         } else {
-            let (end, mut child) =
-                opt::execute(Command::new(&path).arg("--version"), b"", &Limits::default())?;
-            if !matches!(end, End::Exited(status) if status.success()) {
-                return Err(failed(format!(
-                    "`--version` failed: {}",
-                    complaint(&child.take_errors())
-                )));
-            }
-            let output = String::from_utf8_lossy(&child.output);
-            (
-                Route::Opt,
-                output.split_once("LLVM version").and_then(|(_, rest)| Version::find(rest)),
-            )
+            (Route::Opt, version_of_tool(&path)?)
         };
         let version = version.ok_or_else(|| failed("it tells no LLVM version".to_owned()))?;
         Ok(Self { route, path, version })
     }
 }
 
-fn search_path() -> Vec<PathBuf> {
+/// The release that a program names when it is asked for its `--version`.
+pub(crate) fn version_of_tool(path: &Path) -> Result<Option<Version>, Error> {
+    let (end, mut child) =
+        opt::execute(Command::new(path).arg("--version"), b"", &Limits::default())?;
+    if !matches!(end, End::Exited(status) if status.success()) {
+        let reason = format!("`--version` failed: {}", complaint(&child.take_errors()));
+        return Err(Error::Start { path: path.to_owned(), reason });
+    }
+    let output = String::from_utf8_lossy(&child.output);
+    Ok(output.split_once("LLVM version").and_then(|(_, rest)| Version::find(rest)))
+}
+
+pub(crate) fn search_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 
@@ -163,8 +163,10 @@ fn entries(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
 
 fn opts_on_path() -> Vec<PathBuf> {
     let folders = search_path();
-    let mut opts: Vec<_> =
-        folders.iter().flat_map(|folder| entries(folder, crate::is_opt)).collect();
+    let mut opts: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| entries(folder, |name| crate::is_tool(name, "opt")))
+        .collect();
     let mut seen = std::collections::HashSet::new();
     opts.retain(|opt| opt.canonicalize().is_ok_and(|real| real.is_file() && seen.insert(real)));
     opts

@@ -1,15 +1,12 @@
-//! Runs an `opt` binary, on many programs at a time where it can.
+//! Runs an `opt` binary.
 
 use std::path::Path;
 use std::process::Command;
 
 use crate::child::{Child, End};
 use crate::runner::Ledger;
-use crate::{Crash, CrashKind, Error, Flags, Limits, NO_TARGET, Outcome, batch, complaint, frame};
-
-/// A batch gets the limit of one program, and this much again for each of its members. One that
-/// takes longer is split.
-const TIME_FOR_A_MEMBER: f64 = 0.01;
+use crate::tool::Tool;
+use crate::{Crash, CrashKind, Error, Flags, Limits, NO_TARGET, Outcome, complaint, frame};
 
 pub(crate) struct Opt<'a> {
     pub path: &'a Path,
@@ -30,8 +27,12 @@ pub(crate) fn execute(
     Ok((child.finish(input, limits), child))
 }
 
-impl Opt<'_> {
-    pub fn run(&mut self, input: &[u8]) -> Result<Outcome, Error> {
+impl Tool for Opt<'_> {
+    fn limits(&self) -> &Limits {
+        &self.ledger.limits
+    }
+
+    fn run(&mut self, input: &[u8]) -> Result<Outcome, Error> {
         let limits = self.ledger.limits.for_input(input.len());
         let outcome = self.attempt(input, &limits)?;
         // A bare failure is the flags' fault if an empty module fails too.
@@ -77,51 +78,5 @@ impl Opt<'_> {
         } else {
             Outcome::Crash(Crash::diagnose(end, &errors, limits)?)
         })
-    }
-
-    /// Fills in the outcome of each of `texts`. A failure is always that of one program run alone.
-    pub fn run_all(
-        &mut self,
-        texts: &[&str],
-        outcomes: &mut [Option<Outcome>],
-    ) -> Result<(), Error> {
-        let mut pending = vec![(0..texts.len()).collect::<Vec<_>>()];
-        while let Some(mut members) = pending.pop() {
-            let Some(&first) = members.first() else { continue };
-            let merged = batch::merge(texts, &mut members, &mut pending);
-            if members.len() == 1 {
-                outcomes[first] = Some(self.run(texts[first].as_bytes())?);
-                continue;
-            }
-            let mut limits = self.ledger.limits.clone();
-            limits.time = limits.time.mul_f64(1.0 + TIME_FOR_A_MEMBER * members.len() as f64);
-            let suspect = match self.attempt(merged.as_bytes(), &limits)? {
-                Outcome::Output(text) => match batch::split(&text, &members) {
-                    Some(parts) => {
-                        for (&member, part) in members.iter().zip(parts) {
-                            outcomes[member] = Some(Outcome::Output(part));
-                        }
-                        continue;
-                    }
-                    None => None,
-                },
-                Outcome::Crash(crash) => batch::member_named_in(&crash.log),
-                // All of a batch have one triple.
-                Outcome::Rejected(reason) if reason.starts_with(NO_TARGET) => {
-                    for member in members {
-                        outcomes[member] = Some(Outcome::Rejected(reason.clone()));
-                    }
-                    continue;
-                }
-                Outcome::Rejected(_) => None,
-            };
-            // The part that is pushed last runs first.
-            let run_first = match members.iter().position(|&member| Some(member) == suspect) {
-                Some(position) => vec![members.remove(position)],
-                None => members.drain(..members.len() / 2).collect(),
-            };
-            pending.extend([members, run_first]);
-        }
-        Ok(())
     }
 }

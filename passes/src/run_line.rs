@@ -1,7 +1,7 @@
-//! The `opt` flags in a lit test's RUN lines. No line is ever handed to a shell.
+//! The `opt` and `mlir-opt` flags in a lit test's RUN lines. No line is ever handed to a shell.
 
 use crate::flags::split_flag;
-use crate::{Flags, is_opt};
+use crate::{Flags, is_tool};
 
 /// Parts of the names of flags and passes that load code, start programs or write files.
 const UNSAFE_WORDS: &[&str] = &[
@@ -21,8 +21,10 @@ const UNSAFE_WORDS: &[&str] = &[
     "output",
     "path",
     "plugin",
+    "reproducer",
     "save",
     "show",
+    "snapshot",
     "summaries",
     "summary",
     "trace",
@@ -30,18 +32,22 @@ const UNSAFE_WORDS: &[&str] = &[
     "write",
 ];
 
+const TRANSLATE_FLAGS: &[&str] =
+    &["import-llvm", "mlir-to-llvmir", "mlir-print-debuginfo", "split-input-file"];
+
 #[derive(Debug, thiserror::Error)]
-#[error("{reason}; give opt's flags after `--` instead")]
+#[error("{reason}; give the flags after `--` instead")]
 pub struct RunLineError {
     /// Where the RUN line starts, from 1.
     pub line: usize,
     pub reason: String,
 }
 
-/// The distinct flags with which the RUN lines of `text` run `opt`. Lines without `opt` are skipped.
+/// The distinct flags with which the RUN lines of `text` run `opt` or MLIR. Other lines are skipped.
 pub fn run_lines(text: &str) -> Result<Vec<Flags>, RunLineError> {
     let mut lines = text.lines().enumerate().filter_map(|(index, line)| {
-        let comment = line.trim_start().strip_prefix(';')?.trim_start_matches([';', ' ', '\t']);
+        let comment =
+            line.trim_start().strip_prefix([';', '/'])?.trim_start_matches([';', '/', ' ', '\t']);
         Some((index + 1, comment.strip_prefix("RUN:")?.trim()))
     });
     let mut all = Vec::new();
@@ -65,18 +71,58 @@ pub fn run_lines(text: &str) -> Result<Vec<Flags>, RunLineError> {
 fn parse_script(script: &str) -> Result<Vec<Flags>, String> {
     let mut all = Vec::new();
     for pipeline in split_script(without_target_guard(script))? {
-        let runs_opt = |command: &Vec<String>| command.iter().any(|word| is_opt(word));
-        let Some(last) = pipeline.iter().rposition(runs_opt) else { continue };
+        let Some(last) = pipeline.iter().rposition(|command| names(command, "opt")) else {
+            all.extend(parse_mlir(&pipeline)?);
+            continue;
+        };
         let (program, words) = pipeline[last].split_first().expect("it has the word opt");
         if last > 0 {
             return Err("the RUN line feeds opt from another command".to_owned());
         }
-        if !is_opt(program) {
+        if !is_tool(program, "opt") {
             return Err(format!("the RUN line runs opt under `{program}`"));
         }
-        all.push(parse_opt(words)?);
+        all.push(to_flags(safe_flags(words)?)?);
     }
     Ok(all)
+}
+
+fn names(command: &[String], tool: &str) -> bool {
+    command.iter().any(|word| is_tool(word, tool))
+}
+
+/// `mlir-opt`, with or without an import before it and an export after; or only those two.
+fn parse_mlir(pipeline: &[Vec<String>]) -> Result<Option<Flags>, String> {
+    let is_mlirs =
+        |command: &Vec<_>| names(command, "mlir-opt") || names(command, "mlir-translate");
+    let Some(last) = pipeline.iter().rposition(is_mlirs) else { return Ok(None) };
+    let mut transform = None;
+    for command in &pipeline[..=last] {
+        let (program, words) = match command.split_first() {
+            Some(split) if is_mlirs(command) => split,
+            _ => return Err("the RUN line feeds MLIR from another command".to_owned()),
+        };
+        if is_tool(program, "mlir-opt") {
+            if transform.replace(safe_flags(words)?).is_some() {
+                return Err("the RUN line runs mlir-opt twice".to_owned());
+            }
+        } else if !is_tool(program, "mlir-translate") {
+            return Err(format!("the RUN line runs MLIR under `{program}`"));
+        } else if let Some(word) = safe_flags(words)?
+            .into_iter()
+            .find(|word| !split_flag(word).is_some_and(|(name, _)| TRANSLATE_FLAGS.contains(&name)))
+        {
+            return Err(format!("the RUN line's `mlir-translate {word}` is not followed"));
+        }
+    }
+    if transform.is_none() && last == 0 {
+        return Ok(None);
+    }
+    to_flags([vec!["mlir-opt"], transform.unwrap_or_default()].concat()).map(Some)
+}
+
+fn to_flags(words: Vec<&str>) -> Result<Flags, String> {
+    Flags::parse(words).map_err(|error| error.to_string())
 }
 
 /// Unwraps `%if x86-registered-target %{ ... %}`. A missing target shows when LLVM runs.
@@ -124,7 +170,8 @@ fn split_script(script: &str) -> Result<Vec<Vec<Vec<String>>>, String> {
     Ok(pipelines)
 }
 
-fn parse_opt(words: &[String]) -> Result<Flags, String> {
+/// A tool's arguments, without its input and output.
+fn safe_flags(words: &[String]) -> Result<Vec<&str>, String> {
     let mut kept = Vec::new();
     let mut words = words.iter().map(String::as_str);
     while let Some(word) = words.next() {
@@ -132,7 +179,7 @@ fn parse_opt(words: &[String]) -> Result<Flags, String> {
             ("%s" | "-", _) | (_, Some(("disable-output", _))) => {}
             (">", _) => _ = words.next(),
             ("<", _) if words.next() == Some("%s") => {}
-            ("<", _) => return Err("the RUN line runs opt on another file".to_owned()),
+            ("<", _) => return Err("the RUN line reads another file".to_owned()),
             // Scratch files are there for FileCheck, which we do not run.
             (_, Some((name @ ("o" | "pass-remarks-output"), value))) => {
                 let file = value.or_else(|| words.next()).unwrap_or_default();
@@ -140,7 +187,9 @@ fn parse_opt(words: &[String]) -> Result<Flags, String> {
                     return Err(format!("the RUN line's `-{name} {file}` would write a file"));
                 }
             }
-            (_, Some(("enable-vplan-native-path", _))) => kept.push(word),
+            (_, Some(("enable-vplan-native-path" | "split-input-file", None | Some("true")))) => {
+                kept.push(word)
+            }
             _ if is_unsafe(word) => {
                 return Err(format!("the RUN line's `{word}` may load code or write a file"));
             }
@@ -150,7 +199,7 @@ fn parse_opt(words: &[String]) -> Result<Flags, String> {
             _ => kept.push(word),
         }
     }
-    Flags::parse(kept).map_err(|error| error.to_string())
+    Ok(kept)
 }
 
 fn is_unsafe(word: &str) -> bool {
@@ -194,6 +243,23 @@ mod tests {
     }
 
     #[test]
+    fn reads_mlirs_forms() {
+        let usual = "; RUN: mlir-translate --import-llvm %s | mlir-opt --inline='default-pipeline=' \
+            | mlir-translate --mlir-to-llvmir\n";
+        assert_eq!(Flags::mlir_inliner().run_line(), usual);
+        assert_eq!(run_lines(usual).unwrap(), [Flags::mlir_inliner()]);
+        let text = "// RUN: mlir-opt %s -inline -split-input-file | FileCheck %s\n\
+            ; RUN: mlir-translate-22 -import-llvm < %s | mlir-opt-22 \\\n\
+            ; RUN:   --pass-pipeline='builtin.module(inline)' | mlir-translate-22 -mlir-to-llvmir\n\
+            ; RUN: mlir-translate -import-llvm %s | FileCheck %s\n\
+            ; RUN: mlir-translate -import-llvm %s | mlir-translate -mlir-to-llvmir\n";
+        assert_eq!(
+            flags_of(text),
+            ["mlir-opt --inline", "mlir-opt --pass-pipeline=builtin.module(inline)", "mlir-opt"]
+        );
+    }
+
+    #[test]
     fn refuses_what_it_cannot_follow_or_trust() {
         for (line, reason) in [
             ("opt -load-pass-plugin=x.so %s", "load code"),
@@ -208,6 +274,11 @@ mod tests {
             ("not opt %s", "under `not`"),
             ("sed s/a/b/ %s | opt -O2", "another command"),
             ("opt -O2 < %t.ll", "another file"),
+            ("mlir-opt --load-dialect-plugin=x.so %s", "load code"),
+            ("mlir-opt --mlir-generate-reproducer=x %s", "write a file"),
+            ("not mlir-opt %s", "under `not`"),
+            ("cat %s | mlir-opt", "another command"),
+            ("mlir-translate --import-wasm %s | mlir-opt", "not followed"),
             ("opt '-O2 %s", "unclosed quote"),
             ("opt -O2 \\", "none follows"),
         ] {

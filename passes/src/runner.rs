@@ -5,14 +5,18 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crate::library::Worker;
+use crate::mlir::{Pipeline, Step};
 use crate::opt::Opt;
 use crate::stages::Stages;
-use crate::{Crash, CrashKind, Error, Flags, Limits, Llvm, Outcome, Route};
+use crate::tool::Tool;
+use crate::{Crash, CrashKind, Error, Flags, Limits, Llvm, Mlir, Outcome, Route};
 
 /// Past this many sets of flags, the worker that has been idle longest makes room.
 const MOST_WORKERS: usize = 32;
 
-/// What both routes are given and what they report.
+const ALL_STEPS: &[Step] = &[Step::Import, Step::Transform, Step::Export];
+
+/// What all routes are given and what they report.
 pub(crate) struct Ledger {
     pub limits: Limits,
     pub cpu: Duration,
@@ -22,6 +26,8 @@ pub(crate) struct Ledger {
 /// Runs modules through an LLVM. Its child processes end with it.
 pub struct Runner {
     llvm: Llvm,
+    /// Looked for when it is first needed.
+    mlir: Option<Mlir>,
     ledger: Ledger,
     /// The most recently used is last.
     workers: Vec<Worker>,
@@ -32,11 +38,14 @@ pub struct Runner {
 impl Runner {
     pub fn new(llvm: &Llvm, limits: Limits) -> Self {
         let ledger = Ledger { limits, cpu: Duration::ZERO, warnings: String::new() };
-        Self { llvm: llvm.clone(), ledger, workers: Vec::new(), not_send: PhantomData }
+        Self { llvm: llvm.clone(), mlir: None, ledger, workers: Vec::new(), not_send: PhantomData }
     }
 
-    /// Does what `opt FLAGS -S` does to `input`, which is text or bitcode.
+    /// Does what [`Flags::command`] does to `input`, which is text or bitcode.
     pub fn run(&mut self, flags: &Flags, input: &[u8]) -> Result<Outcome, Error> {
+        if flags.is_mlir() {
+            return self.pipeline(flags, ALL_STEPS)?.run(input);
+        }
         if let Some(stages) = Stages::of(flags)? {
             let mut outcomes = [Some(self.run(&stages.first, input)?)];
             stages.finish(self, &mut outcomes)?;
@@ -51,6 +60,16 @@ impl Runner {
             }
         };
         self.past_fixpoint_check(flags, input, outcome)
+    }
+
+    /// Runs `mlir-opt` on text in MLIR's LLVM dialect. The output is LLVM IR.
+    pub fn run_on_mlir(&mut self, flags: &Flags, input: &[u8]) -> Result<Outcome, Error> {
+        self.pipeline(flags, &[Step::Transform, Step::Export])?.run(input)
+    }
+
+    /// Turns text in MLIR's LLVM dialect into LLVM IR.
+    pub fn export(&mut self, input: &[u8]) -> Result<Outcome, Error> {
+        self.pipeline(&Flags::default(), &[Step::Export])?.run(input)
     }
 
     /// From LLVM 18, a bare `instcombine` aborts if a second round would change more. That is a
@@ -102,6 +121,7 @@ impl Runner {
         }
         let mut outcomes = vec![None; texts.len()];
         let result = match self.llvm.route {
+            _ if flags.is_mlir() => self.pipeline(flags, ALL_STEPS)?.run_all(texts, &mut outcomes),
             Route::Opt => self.opt(flags).run_all(texts, &mut outcomes),
             Route::Library => {
                 let inputs: Vec<&[u8]> = texts.iter().map(|text| text.as_bytes()).collect();
@@ -128,6 +148,14 @@ impl Runner {
         &self.llvm
     }
 
+    /// The name, version and path of what runs under `flags`.
+    pub fn compiler(&mut self, flags: &Flags) -> Result<String, Error> {
+        Ok(match flags.is_mlir() {
+            true => self.pipeline(flags, ALL_STEPS)?.mlir.to_string(),
+            false => self.llvm.to_string(),
+        })
+    }
+
     pub fn limits(&mut self) -> &mut Limits {
         &mut self.ledger.limits
     }
@@ -149,6 +177,18 @@ impl Runner {
 
     fn opt<'a>(&'a mut self, flags: &'a Flags) -> Opt<'a> {
         Opt { path: &self.llvm.path, flags, ledger: &mut self.ledger }
+    }
+
+    fn pipeline<'a>(
+        &'a mut self,
+        flags: &'a Flags,
+        steps: &'a [Step],
+    ) -> Result<Pipeline<'a>, Error> {
+        let mlir = match &mut self.mlir {
+            Some(mlir) => mlir,
+            none => none.insert(Mlir::of(&self.llvm)?),
+        };
+        Ok(Pipeline { mlir, flags, ledger: &mut self.ledger, steps })
     }
 
     fn run_in_worker(

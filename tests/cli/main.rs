@@ -2,6 +2,7 @@
 
 mod check;
 mod hunt;
+mod inliners;
 mod others;
 mod prove;
 
