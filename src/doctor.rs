@@ -56,7 +56,7 @@ pub fn execute(common: &Common) -> Result<u8> {
 fn try_out(llvm: &Llvm) -> Result<()> {
     let version = dialect(llvm)?;
     let mut runner = Runner::new(llvm, Limits::default());
-    for target in Target::ALL {
+    for target in Target::ALL.into_iter().filter(|&target| target != Target::MlirInline) {
         for program in (0..SAMPLE).map(|index| from_seed(target, version, 0, index)) {
             let flags = Flags::parse(&program.flags)?;
             if let Outcome::Rejected(reason) =

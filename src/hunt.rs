@@ -25,7 +25,7 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Args)]
 pub struct Hunt {
-    /// The passes to hunt: slp, lv, gep [default: all]
+    /// The passes to hunt: slp, lv, gep, inline, mlir-inline [default: all that can run]
     #[arg(value_name = "TARGET")]
     targets: Vec<Target>,
     /// How long to hunt, such as 90s, 10m or 8h
@@ -68,17 +68,17 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 impl Hunt {
     pub fn execute(self, common: &Common) -> Result<u8> {
-        let mut targets = if self.targets.is_empty() { Target::ALL.to_vec() } else { self.targets };
-        targets.sort();
-        targets.dedup();
+        let (flags, llvm) = (Flags::parse(&self.flags)?, common.llvm()?);
+        let skip = |target, reason| eprintln!("Leaving out {target}: {reason}");
+        let targets = lanehunt_hunt::runnable(&self.targets, &llvm, &flags, skip)?;
         let default_seed = match self.programs {
             Some(_) => 0,
             None => RandomState::new().hash_one(()) >> 32,
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let campaign = Campaign {
-            flags: Flags::parse(&self.flags)?,
-            llvm: common.llvm()?,
+            flags,
+            llvm,
             targets,
             budget: self.programs.map_or(Budget::Time(self.time), Budget::Programs),
             seed: self.seed.unwrap_or(default_seed),

@@ -1,4 +1,4 @@
-//! Builds the function `@f`, and the parameters, globals and declarations that it needs.
+//! Builds a function, and the parameters, globals and declarations that it needs.
 
 use std::cmp::Ordering;
 
@@ -26,8 +26,16 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Module {
-        self.module.add_global(Global::new("f", GlobalKind::Function(Box::new(self.function))));
+        self.define("f");
         self.module
+    }
+
+    /// Adds the function to the module, and starts another.
+    pub fn define(&mut self, name: &str) -> GlobalId {
+        let function =
+            std::mem::replace(&mut self.function, Function::new(TypeId::VOID, Vec::new()));
+        self.block = self.function.add_block(Some("entry".into()));
+        self.module.add_global(Global::new(name, GlobalKind::Function(Box::new(function))))
     }
 
     pub fn ty(&mut self, ty: Ty) -> TypeId {
@@ -84,7 +92,7 @@ impl Builder {
         self.address(id)
     }
 
-    fn address(&mut self, global: GlobalId) -> Value {
+    pub fn address(&mut self, global: GlobalId) -> Value {
         let ptr = self.module.types.ptr();
         Value::Const(self.module.constants.intern(ptr, ConstKind::Global(global)))
     }
@@ -230,20 +238,43 @@ impl Builder {
 
     /// Calls the function `name`, and declares it if it is new.
     pub fn call(&mut self, name: &str, ret: TypeId, flags: Flags, arguments: &[Value]) -> Value {
-        let type_of = |&argument| match argument {
-            Value::Metadata(_) => self.module.types.intern(Type::Metadata),
-            _ => self.type_of(argument),
-        };
-        let params: Vec<_> = arguments.iter().map(type_of).collect();
-        let callee = self.module.find(name).unwrap_or_else(|| {
-            let params = params.iter().map(|&ty| Param { ty, name: None }).collect();
-            let declaration = GlobalKind::Function(Box::new(Function::new(ret, params)));
-            self.module.add_global(Global::new(name, declaration))
+        let (callee, _) = self.declare(name, ret, arguments);
+        self.call_of(callee, flags, arguments)
+    }
+
+    /// The function `name`, which takes such `arguments`, and its address.
+    pub fn declare(
+        &mut self,
+        name: &str,
+        ret: TypeId,
+        arguments: &[Value],
+    ) -> (Value, &mut Function) {
+        let id = self.module.find(name).unwrap_or_else(|| {
+            let param = |&argument| {
+                let ty = self.module.type_of(&self.function, argument);
+                Param {
+                    ty: ty.unwrap_or_else(|| self.module.types.intern(Type::Metadata)),
+                    name: None,
+                }
+            };
+            let declaration = Function::new(ret, arguments.iter().map(param).collect());
+            self.module.add_global(Global::new(name, GlobalKind::Function(Box::new(declaration))))
         });
-        let signature = Type::Function(FunctionType { ret, params, variadic: false });
+        let address = self.address(id);
+        let GlobalKind::Function(function) = &mut self.module.globals[id].kind else {
+            unreachable!("variables are named by number")
+        };
+        (address, function)
+    }
+
+    pub fn call_of(&mut self, callee: Value, flags: Flags, arguments: &[Value]) -> Value {
+        let function =
+            self.module.as_global(callee).and_then(|id| self.module.globals[id].function());
+        let &Function { ret, ref params, variadic, .. } = function.expect("calls are direct");
+        let params = params.iter().map(|param| param.ty).collect();
+        let signature = Type::Function(FunctionType { ret, params, variadic });
         let call = Call::new(self.module.types.intern(signature));
-        let operands = [&[self.address(callee)], arguments].concat();
-        self.push(Op::Call(Box::new(call)), ret, flags, &operands)
+        self.push(Op::Call(Box::new(call)), ret, flags, &[&[callee], arguments].concat())
     }
 
     pub fn gep(&mut self, source: TypeId, flags: Flags, operands: &[Value]) -> Value {
@@ -267,6 +298,12 @@ impl Builder {
     /// The instruction that was added last.
     pub fn last(&self) -> InstId {
         *self.function.blocks[self.block].insts.last().expect("the block has an instruction")
+    }
+
+    /// Whether the current block has its terminator.
+    pub fn is_ended(&self) -> bool {
+        let last = self.function.blocks[self.block].insts.last();
+        last.is_some_and(|&inst| self.function.insts[inst].op.is_terminator())
     }
 
     /// Equal nodes are one node, as they are to LLVM.

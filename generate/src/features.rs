@@ -110,10 +110,42 @@ pub enum Feature {
     Accesses,
     MaskedAccesses,
     ConstantTables,
+
+    Noalias,
+    Captures,
+    ReturnedPointers,
+    SwappedPointers,
+    RepeatedCalls,
+    MemoryIntrinsics,
+    Volatile,
+    Atomics,
+    Byval,
+    Allocas,
+    LateAllocas,
+    DynamicAllocas,
+    Lifetimes,
+    ParallelLoops,
+    LoopAnnotations,
+    DebugLocations,
+    ReturnAttributes,
+    MemoryAttributes,
+    ConstantArguments,
+    SeveralReturns,
+    Unreachable,
+    TailCalls,
+    MustTail,
+    Invokes,
+    Externals,
+    Linkages,
+    Noinline,
+    Interposable,
+    Refusals,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct FeatureSet(u128);
+
+const _: () = assert!(Feature::VARIANTS.len() <= u128::BITS as usize);
 
 impl FeatureSet {
     pub fn insert(&mut self, feature: Feature) {

@@ -1,14 +1,15 @@
 //! Valid LLVM programs from arbitrary bytes.
 //!
 //! Each [`Target`] has a generator that aims at one pass. Programs are valid by construction and
-//! define one function, `@f`, which takes its data from arguments and globals and leaves its
-//! results in memory or in its return value.
+//! define `@f`, which takes its data from arguments and globals and leaves its
+//! results in memory or in its return value. Only those for the inliners define callees too.
 
 mod builder;
 mod constants;
 mod dice;
 mod features;
 mod gep;
+mod inline;
 mod lv;
 mod machine;
 mod operations;
@@ -22,6 +23,7 @@ use std::str::FromStr;
 
 use arbitrary::Unstructured;
 use lanehunt_ir::{LlvmVersion, Module, print_module};
+use lanehunt_passes::Flags;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
@@ -34,25 +36,33 @@ pub enum Target {
     Slp,
     Lv,
     Gep,
+    Inline,
+    MlirInline,
 }
 
 impl Target {
-    pub const ALL: [Self; 3] = [Self::Slp, Self::Lv, Self::Gep];
+    pub const ALL: [Self; 5] = [Self::Slp, Self::Lv, Self::Gep, Self::Inline, Self::MlirInline];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Slp => "slp",
             Self::Lv => "lv",
             Self::Gep => "gep",
+            Self::Inline => "inline",
+            Self::MlirInline => "mlir-inline",
         }
     }
 
     /// Every name that [`Program::features`] can hold for this target.
     pub fn features(self) -> Vec<&'static str> {
+        fn names<T>(shares: &[(features::Feature, T)]) -> Vec<&'static str> {
+            shares.iter().map(|(feature, _)| feature.into()).collect()
+        }
         match self {
-            Self::Slp => slp::SHARES.iter().map(|(feature, _)| feature.into()).collect(),
-            Self::Lv => lv::SHARES.iter().map(|(feature, _)| feature.into()).collect(),
-            Self::Gep => gep::SHARES.iter().map(|(feature, _)| feature.into()).collect(),
+            Self::Slp => names(slp::SHARES),
+            Self::Lv => names(lv::SHARES),
+            Self::Gep => names(gep::SHARES),
+            Self::Inline | Self::MlirInline => names(inline::SHARES),
         }
     }
 }
@@ -79,7 +89,7 @@ impl FromStr for Target {
 #[derive(Clone, Debug)]
 pub struct Program {
     pub module: Module,
-    /// The flags for `opt`, `-passes=...` first.
+    /// The flags for `opt`, `-passes=...` first; or `mlir-opt` and its flags.
     pub flags: Vec<String>,
     /// The mechanisms that were drawn while building it.
     pub features: Vec<&'static str>,
@@ -88,11 +98,8 @@ pub struct Program {
 impl Program {
     /// The module under a RUN line with its flags.
     pub fn text(&self, llvm: LlvmVersion) -> String {
-        // To a shell, the brackets around a pass's parameters are redirections.
-        let quote =
-            |flag: &String| if flag.contains('<') { format!("'{flag}'") } else { flag.clone() };
-        let flags: Vec<_> = self.flags.iter().map(quote).collect();
-        format!("; RUN: opt {} -S %s\n{}", flags.join(" "), print_module(&self.module, llvm))
+        let flags = Flags::parse(&self.flags).expect("generated flags are well formed");
+        flags.run_line() + &print_module(&self.module, llvm)
     }
 }
 
@@ -103,6 +110,8 @@ pub fn generate(target: Target, llvm: LlvmVersion, u: &mut Unstructured) -> Prog
         Target::Slp => slp::generate(llvm, u),
         Target::Lv => lv::generate(llvm, u),
         Target::Gep => gep::generate(llvm, u),
+        Target::Inline => inline::generate(inline::Inliner::Llvm, llvm, u),
+        Target::MlirInline => inline::generate(inline::Inliner::Mlir, llvm, u),
     }
 }
 

@@ -17,11 +17,11 @@ fn from_bytes(target: Target, bytes: &[u8]) -> Program {
     generate(target, LATEST, &mut Unstructured::new(bytes))
 }
 
-/// The program defines `@f` alone, verifies, and parses back from its text to the same module.
+/// The program defines `@f` last, verifies, and parses back from its text to the same module.
 fn assert_well_formed(program: &Program) {
     let (module, text) = (&program.module, program.text(LATEST));
     let defined: Vec<_> = module.definitions().map(|(id, _)| &module.globals[id].name).collect();
-    assert_eq!(defined, ["f"]);
+    assert_eq!(defined.last().unwrap().as_str(), "f");
     verify(module).unwrap_or_else(|error| panic!("{error}\n{text}"));
     let parsed = parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
     assert!(same_structure(module, &parsed), "parsing changed\n{text}");
@@ -70,12 +70,12 @@ fn a_seed_and_an_index_name_one_program() {
 }
 
 #[test]
-fn the_run_line_has_the_flags() {
-    for (target, pass) in Target::ALL.into_iter().zip(["slp-vec", "loop-vec", "instcombine"]) {
+fn the_run_line_names_the_pass() {
+    let passes = ["=slp-vec", "=loop-vec", "=instcombine", "inline", "mlir-opt --inline"];
+    for (target, pass) in Target::ALL.into_iter().zip(passes) {
         for program in sample(target, LATEST, 50) {
-            assert!(program.flags[0].starts_with(&format!("-passes={pass}")));
-            let lines = lanehunt_passes::Flags::parse(&program.flags).unwrap().run_line();
-            assert!(program.text(LATEST).starts_with(&lines), "{lines}");
+            let text = program.text(LATEST);
+            assert!(text.lines().next().unwrap().contains(pass), "{text}");
         }
     }
 }
@@ -120,7 +120,10 @@ fn targets_parse_from_their_names() {
         assert_eq!(target.name().parse(), Ok(target));
     }
     let error = "spl".parse::<Target>().unwrap_err();
-    assert_eq!(error.to_string(), "unknown target `spl`; the targets are: slp, lv, gep");
+    assert_eq!(
+        error.to_string(),
+        "unknown target `spl`; the targets are: slp, lv, gep, inline, mlir-inline"
+    );
 }
 
 #[test]
@@ -138,7 +141,7 @@ fn llvm_accepts_a_sample_and_changes_most_of_it() {
 #[test]
 fn an_older_llvm_accepts_a_sample_and_its_flags() {
     let llvm = LlvmVersion(19);
-    for target in [Target::Lv, Target::Gep] {
+    for target in [Target::Lv, Target::Gep, Target::Inline] {
         let programs: Vec<_> = sample(target, llvm, 150).collect();
         let finished = opt::outputs(&programs, llvm).into_iter().flatten().count();
         assert!(finished > 135, "{target}: the pass finished {finished} of 150");

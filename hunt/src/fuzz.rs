@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use arbitrary::Unstructured;
 pub use lanehunt_generate::Target;
 use lanehunt_generate::generate;
-use lanehunt_ir::{Inst, Module, Op, Type, Value};
+use lanehunt_ir::{Attr, Attrs, Inst, Module, Op, Type, Value};
 use lanehunt_passes::{Flags, Limits, Llvm, Runner};
 use lanehunt_refine::Judgement;
 use rustc_hash::FxHasher;
@@ -72,9 +72,10 @@ fn find_fault(
     let program = generate(target, version, &mut Unstructured::new(&padded(bytes)));
     let mut trial = Trial::new(target, program, &Flags::default(), version)?;
     let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
-    let conclusion =
-        conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, count_shapes)?;
-    if !conclusion.judgement.is_some_and(|judgement| judgement.verdict.is_fault()) {
+    let shapes = if trial.flags.inlines() { inlined_shapes } else { shapes };
+    let observe = |output: &Module| count(shapes(output));
+    let conclusion = conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, observe)?;
+    if !conclusion.is_fault() {
         return Ok(None);
     }
     Ok(trial.replay(runner)?.map(|judgement| (trial, judgement)))
@@ -87,8 +88,8 @@ fn padded(bytes: &[u8]) -> Vec<u8> {
     bytes.iter().copied().chain(padding).collect()
 }
 
-fn count_shapes(output: &Module) {
-    for shape in shapes(output) {
+fn count(shapes: Vec<u64>) {
+    for shape in shapes {
         COUNTERS[shape as usize % COUNTERS.len()].store(1, Ordering::Relaxed);
     }
 }
@@ -131,6 +132,52 @@ fn shapes(output: &Module) -> Vec<u64> {
     shapes
 }
 
+/// What an inliner leaves on each instruction: its scopes and groups, its
+/// attributes and tail marker, the intrinsic that it calls, and where an alloca ended up.
+fn inlined_shapes(output: &Module) -> Vec<u64> {
+    let mut shapes = Vec::new();
+    for (_, function) in output.definitions() {
+        for (position, &block) in function.order.iter().enumerate() {
+            for inst in function.blocks[block].insts.iter().map(|&inst| &function.insts[inst]) {
+                let lists = inst.metadata.0.iter();
+                let lists =
+                    lists.map(|(kind, list)| (kind, output.metadata[*list].operands().len()));
+                let source = inst.operands.last().map(|&operand| match operand {
+                    Value::Inst(id) => hash(discriminant(&function.insts[id].op)),
+                    other => hash(discriminant(&other)),
+                });
+                shapes.extend(lists.map(|list| hash((discriminant(&inst.op), list, source))));
+                match &inst.op {
+                    Op::Alloca { align, .. } => shapes.push(hash((position == 0, align, source))),
+                    Op::Call(call) => {
+                        let callee =
+                            output.as_global(inst.operands[0]).map(|id| &output.globals[id]);
+                        let name =
+                            callee.map(|callee| &callee.name).filter(|it| it.starts_with("llvm."));
+                        shapes.push(hash((name, call.tail, call.invoke.is_some(), position == 0)));
+                        let kinds =
+                            |attrs: &Attrs| attrs.iter().map(attribute_kind).collect::<Vec<_>>();
+                        shapes.push(hash(kinds(&call.attrs.ret)));
+                        shapes
+                            .extend(call.attrs.params.iter().map(|attrs| hash(hash(kinds(attrs)))));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    shapes
+}
+
+/// Types have numbers that differ between modules.
+fn attribute_kind(attr: &Attr) -> u64 {
+    match attr {
+        Attr::Range { low, high, .. } => hash((low, high)),
+        Attr::Type(name, _) | Attr::Int(name, _) => hash(name),
+        other => hash(other),
+    }
+}
+
 fn hash(value: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
     value.hash(&mut hasher);
@@ -152,5 +199,19 @@ mod tests {
         assert_ne!(add, shapes_of("%a = add nsw <4 x i8> %v, %v"));
         assert_ne!(add, shapes_of("%a = mul <4 x i8> %v, %v"));
         assert!(shapes_of("%a = add i8 %s, %s").is_empty());
+    }
+
+    #[test]
+    fn shapes_tell_an_inliners_claims_apart() {
+        let shapes_of = |claim: &str| {
+            let text = format!(
+                "define void @f(ptr %p) {{\nstore i8 0, ptr %p, {claim}\nret void\n}}\n\
+                 !0 = !{{!2}}\n!1 = !{{!2, !3}}\n!2 = distinct !{{}}\n!3 = distinct !{{}}\n!4 = !{{!3}}"
+            );
+            inlined_shapes(&lanehunt_ir::parse(&text).unwrap())
+        };
+        assert_eq!(shapes_of("!noalias !0"), shapes_of("!noalias !4"));
+        assert_ne!(shapes_of("!noalias !0"), shapes_of("!noalias !1"));
+        assert_ne!(shapes_of("!noalias !0"), shapes_of("!alias.scope !0"));
     }
 }

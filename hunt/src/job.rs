@@ -94,15 +94,24 @@ impl<'a> Job<'a> {
             }
             let texts: Vec<&str> = programs.iter().map(|(_, trial)| &*trial.text).collect();
             let outcomes = self.hasty.run_all(&flags, &texts)?;
-            for ((index, trial), outcome) in programs.into_iter().zip(outcomes) {
+            let mut judged = Vec::new();
+            for ((index, mut trial), outcome) in programs.into_iter().zip(outcomes) {
                 match outcome {
                     Some(Outcome::Crash(Crash { kind: CrashKind::Hang, .. })) => {
                         slow.push((index, trial));
                     }
-                    Some(outcome) => reports.extend(self.judge(index, trial, outcome, false)?),
+                    Some(outcome) => {
+                        let conclusion = self.judge(index, &mut trial, outcome)?;
+                        judged.extend(conclusion.map(|conclusion| (index, trial, conclusion)));
+                    }
                     None => {}
                 }
             }
+            if let Some(bare) = flags.round_trip() {
+                self.blame_translation(&bare, &mut judged)?;
+            }
+            let report = |(index, trial, conclusion)| Report::new(index, trial, conclusion, false);
+            reports.extend(judged.into_iter().map(report));
         }
         slow.sort_by_key(|&(index, _)| index);
         for (index, trial) in slow {
@@ -112,7 +121,29 @@ impl<'a> Job<'a> {
         Ok(reports)
     }
 
-    fn run_again(&mut self, index: u64, trial: Trial) -> Result<Option<Report>, Error> {
+    /// Puts each fault that MLIR's `bare` round trip shows too under those flags.
+    fn blame_translation(
+        &mut self,
+        bare: &Flags,
+        judged: &mut [(u64, Trial, Conclusion)],
+    ) -> Result<(), Error> {
+        let faults: Vec<_> = judged.iter_mut().filter(|(.., it)| it.is_fault()).collect();
+        let texts: Vec<&str> = faults.iter().map(|(_, trial, _)| &*trial.text).collect();
+        let outcomes = self.hasty.run_all(bare, &texts)?;
+        for ((index, trial, conclusion), outcome) in faults.into_iter().zip(outcomes) {
+            let mut translated = trial.under(bare);
+            if let Some(outcome) = outcome
+                && !matches!(outcome, Outcome::Crash(Crash { kind: CrashKind::Hang, .. }))
+                && let Some(fault) = self.judge(*index, &mut translated, outcome)?
+                && fault.is_fault()
+            {
+                (*trial, *conclusion) = (translated, fault);
+            }
+        }
+        Ok(())
+    }
+
+    fn run_again(&mut self, index: u64, mut trial: Trial) -> Result<Option<Report>, Error> {
         if self.hangs.are_enough_before(trial.target, index) {
             return Ok(Some(Report::new(index, trial, Conclusion::default(), true)));
         }
@@ -122,23 +153,22 @@ impl<'a> Job<'a> {
         if let Outcome::Crash(Crash { kind: CrashKind::Hang | CrashKind::Memory, .. }) = outcome {
             self.hangs.add(trial.target, index);
         }
-        self.judge(index, trial, outcome, true)
+        let conclusion = self.judge(index, &mut trial, outcome)?;
+        Ok(conclusion.map(|conclusion| Report::new(index, trial, conclusion, true)))
     }
 
     /// `None` after an interrupt.
     fn judge(
         &mut self,
         index: u64,
-        mut trial: Trial,
+        trial: &mut Trial,
         outcome: Outcome,
-        slow: bool,
-    ) -> Result<Option<Report>, Error> {
+    ) -> Result<Option<Conclusion>, Error> {
         // A bug of ours, too, should cost one program and not the night.
 
         let attempt = AssertUnwindSafe(|| {
-            self.proofs.judge(index, |oracle| {
-                conclude(&mut self.patient, &mut trial, outcome, oracle, |_| {})
-            })
+            self.proofs
+                .judge(index, |oracle| conclude(&mut self.patient, trial, outcome, oracle, |_| {}))
         });
         let conclusion = match panic::catch_unwind(attempt) {
             Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => return Ok(None),
@@ -148,6 +178,6 @@ impl<'a> Job<'a> {
                 trial.target
             ))),
         };
-        Ok(Some(Report::new(index, trial, conclusion, slow)))
+        Ok(Some(conclusion))
     }
 }

@@ -26,7 +26,7 @@ pub use finding::Finding;
 pub use input::Input;
 pub use parallel::check_all;
 pub use summary::{Group, Summary};
-pub use trial::dialect;
+pub use trial::{dialect, runnable};
 
 /// The version of the files in a hunt's folder. New fields do not raise it: readers skip them.
 pub const FORMAT: u32 = 1;

@@ -2,7 +2,7 @@
 
 use lanehunt_generate::{Program, Target};
 use lanehunt_ir::{LlvmVersion, Module, print_module};
-use lanehunt_passes::{Flags, Llvm, Outcome, Runner};
+use lanehunt_passes::{Flags, Llvm, Mlir, Outcome, Runner};
 use lanehunt_refine::{Effort, Judgement, Oracle, Verdict};
 
 use crate::output::{Failure, judge, read_output};
@@ -16,6 +16,40 @@ const FUNCTION: &str = "f";
 pub fn dialect(llvm: &Llvm) -> Result<LlvmVersion, Error> {
     let major = llvm.version.major();
     if major < 15 { Err(Error::TooOld(llvm.clone())) } else { Ok(LlvmVersion(major)) }
+}
+
+/// Those of `named`, or of all targets if none is, that can run here. One that cannot is an error
+/// if no other is left, and is otherwise handed to `skip`.
+pub fn runnable(
+    named: &[Target],
+    llvm: &Llvm,
+    extra: &Flags,
+    skip: impl FnOnce(Target, Error),
+) -> Result<Vec<Target>, Error> {
+    let is_wanted = |target: &Target| named.is_empty() || named.contains(target);
+    let mut targets: Vec<Target> = Target::ALL.into_iter().filter(is_wanted).collect();
+    let runs_mlir = |target: &Target| *target == Target::MlirInline;
+    if *extra != Flags::default() {
+        let has_other = targets.iter().any(|target| runs_mlir(target) != extra.is_mlir());
+        targets.retain(|target| runs_mlir(target) == extra.is_mlir());
+        if has_other && !named.is_empty() {
+            return Err(Error::Input(format!(
+                "the flags are those of `{}`, which not every named target runs; \
+                 flags for mlir-inline start with the word `mlir-opt`",
+                extra.invocation()
+            )));
+        }
+    }
+    if targets.iter().any(runs_mlir)
+        && let Err(missing) = Mlir::of(llvm)
+    {
+        targets.retain(|target| !runs_mlir(target));
+        if targets.is_empty() {
+            return Err(missing.into());
+        }
+        skip(Target::MlirInline, missing.into());
+    }
+    Ok(targets)
 }
 
 pub(crate) struct Trial {
@@ -39,6 +73,10 @@ impl Conclusion {
     pub fn failed(failure: &Failure) -> Self {
         Self { changed: false, judgement: Some(failure.judgement(FUNCTION)) }
     }
+
+    pub fn is_fault(&self) -> bool {
+        self.judgement.as_ref().is_some_and(|judgement| judgement.verdict.is_fault())
+    }
 }
 
 impl Trial {
@@ -52,6 +90,12 @@ impl Trial {
         let text = flags.run_line() + &print_module(&program.module, version);
         let module = (version >= LlvmVersion::LATEST).then_some(program.module);
         Ok(Self { target, flags, text, features: program.features, module })
+    }
+
+    /// The same program under other flags.
+    pub fn under(&self, flags: &Flags) -> Self {
+        let text = flags.run_line() + self.text.split_once('\n').map_or("", |(_, rest)| rest);
+        Self { flags: flags.clone(), text, features: self.features.clone(), module: None, ..*self }
     }
 
     fn input(&self) -> Input {

@@ -97,6 +97,7 @@ impl Pipeline<'_> {
 impl Tool for Pipeline<'_> {
     /// MLIR looks symbols up by a scan, and a failure repeats the work on a whole batch.
     const LARGEST_BATCH: usize = 128;
+    const TIME_FOR_A_MEMBER: f64 = 0.05;
 
     fn limits(&self) -> &Limits {
         &self.ledger.limits

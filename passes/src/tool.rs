@@ -2,13 +2,12 @@
 
 use crate::{Error, Limits, NO_TARGET, Outcome, batch};
 
-/// A batch gets the limit of one program, and this much again for each of its members. One that
-/// takes longer is split.
-const TIME_FOR_A_MEMBER: f64 = 0.01;
-
 pub(crate) trait Tool {
     /// The most programs in one module.
     const LARGEST_BATCH: usize = usize::MAX;
+    /// A batch gets the limit of one program, and this much again for each of its members. One
+    /// that takes longer is split.
+    const TIME_FOR_A_MEMBER: f64 = 0.01;
 
     fn limits(&self) -> &Limits;
 
@@ -30,7 +29,7 @@ pub(crate) trait Tool {
                 continue;
             }
             let mut limits = self.limits().clone();
-            limits.time = limits.time.mul_f64(1.0 + TIME_FOR_A_MEMBER * members.len() as f64);
+            limits.time = limits.time.mul_f64(1.0 + Self::TIME_FOR_A_MEMBER * members.len() as f64);
             let suspects = match self.attempt(merged.as_bytes(), &limits)? {
                 Outcome::Output(text) => match batch::split(&text, &members) {
                     Some(parts) => {

@@ -49,6 +49,14 @@ pub fn changed(target: Target, output: &Output) -> bool {
         // No generated loop has a vector, and `<{` starts a packed struct.
         return body(&output.after).split('<').skip(1).any(|ty| !ty.starts_with('{'));
     }
+    if matches!(target, Target::Inline | Target::MlirInline) {
+        // MLIR renames every value, so only the calls in `@f` tell.
+        let callees = |module: &str| -> Vec<String> {
+            let calls = body(&module[module.find(" @f(").unwrap()..]).split(" @c").skip(1);
+            calls.map(|call| call[..1].to_owned()).collect()
+        };
+        return callees(&output.before) != callees(&output.after);
+    }
     body(&output.before) != body(&output.after)
 }
 

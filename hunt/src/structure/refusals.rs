@@ -45,9 +45,13 @@ fn direct_call<'m>(module: &'m Module, inst: &'m Inst) -> Option<(&'m Call, &'m 
 fn refusal(module: &Module, call: &Call, global: &Global, is_mlir: bool) -> Option<String> {
     let callee = global.function().filter(|callee| !callee.is_declaration())?;
     let (site, own) = (&call.attrs.function, &callee.attrs.function);
-    // LLVM looks only at the blocks that the arguments leave alive, and the entry always is.
+    // LLVM looks only at the blocks that the arguments leave alive, and the entry always is, up to
+    // the first call that it may have inlined already.
     let entry = callee.blocks[callee.order[0]].insts.iter();
-    let mut first_calls = entry.filter_map(|&inst| direct_call(module, &callee.insts[inst]));
+    let is_declared =
+        |(_, it): &(&Call, &Global)| it.function().is_some_and(Function::is_declaration);
+    let mut first_calls =
+        entry.filter_map(|&inst| direct_call(module, &callee.insts[inst])).take_while(is_declared);
     let returns_twice = |(call, callee): (&Call, &Global)| {
         call.invoke.is_none()
             && callee.function().is_some_and(|it| it.attrs.function.has("returns_twice"))
