@@ -1,7 +1,8 @@
 //! Tells a module that a pass left alone from one that it changed.
 
 use lanehunt_ir::{
-    ConstId, ConstKind, GlobalKind, LlvmVersion, Module, Op, Type, Value, print_module,
+    AttrList, ConstId, ConstKind, GlobalKind, LlvmVersion, MdBody, Module, Op, Type, Value,
+    print_module,
 };
 
 /// Whether `target` is `source` as LLVM reads and prints it. In doubt it is not.
@@ -18,16 +19,28 @@ pub(crate) fn is_unchanged(source: &Module, target: &Module) -> bool {
 }
 
 /// Evens out what changes in any module on its way through LLVM: the file's name, the attributes of
-/// intrinsics, the spelling of constant vectors, and in a batch the order of declarations.
+/// intrinsics, the spelling of constant vectors and of debug info, and the order of attributes,
+/// attachments, variables and declarations.
 fn respell(mut module: Module) -> String {
     module.source_filename = None;
+    module.named_metadata.clear();
+    for node in module.metadata.values_mut() {
+        if let MdBody::Specialized(pieces) = &mut node.body {
+            pieces.clear();
+        }
+    }
     let mut globals = std::mem::take(&mut module.globals);
     for global in globals.values_mut() {
         let GlobalKind::Function(function) = &mut global.kind else { continue };
         if global.name.starts_with("llvm.") {
             function.attrs = Default::default();
         }
+        sort(&mut function.attrs);
         for inst in function.insts.values_mut() {
+            inst.metadata.0.sort();
+            if let Op::Call(call) = &mut inst.op {
+                sort(&mut call.attrs);
+            }
             for (position, operand) in inst.operands.iter_mut().enumerate() {
                 if let Value::Const(constant) = operand {
                     let is_mask = inst.op == Op::ShuffleVector && position == 2;
@@ -39,8 +52,18 @@ fn respell(mut module: Module) -> String {
     module.globals = globals;
     let text = print_module(&module, LlvmVersion::LATEST);
     let mut lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).collect();
-    lines.sort_by_key(|&line| line.starts_with("declare ").then_some(line));
+    lines.sort_by_key(|&line| {
+        (line.starts_with("declare ") || line.starts_with('@')).then_some(line)
+    });
     lines.join("\n")
+}
+
+fn sort(list: &mut AttrList) {
+    for attrs in [&mut list.function, &mut list.ret].into_iter().chain(&mut list.params) {
+        let mut sorted: Vec<_> = attrs.iter().cloned().collect();
+        sorted.sort_by_cached_key(|attr| format!("{attr:?}"));
+        *attrs = sorted.into_iter().collect();
+    }
 }
 
 fn lane_by_lane(module: &mut Module, id: ConstId, is_mask: bool) -> ConstId {
