@@ -54,15 +54,15 @@ struct Line<'a> {
 
 /// How the target was made.
 #[derive(Serialize)]
-struct Run {
-    llvm: String,
-    flags: Vec<String>,
+pub struct Run {
+    pub llvm: String,
+    pub flags: Vec<String>,
 }
 
 /// Fewer verdicts are seen at a glance, and need no total.
 const LEAST_TO_TOTAL: usize = 10;
 
-struct Verdicts {
+pub struct Verdicts {
     oracle: lanehunt_refine::Oracle,
     json: bool,
     status: u8,
@@ -72,13 +72,18 @@ struct Verdicts {
 }
 
 impl Verdicts {
-    fn print(&mut self, text: impl Display) {
+    pub fn new(json: bool) -> Self {
+        let oracle = lanehunt_refine::Oracle::Test;
+        Self { oracle, json, status: 0, counts: BTreeMap::new(), printed: Ok(()) }
+    }
+
+    pub fn print(&mut self, text: impl Display) {
         if self.printed.is_ok() {
             self.printed = print(text).map(drop);
         }
     }
 
-    fn show(&mut self, judgement: &Judgement, run: Option<&Run>) {
+    pub fn show(&mut self, judgement: &Judgement, run: Option<&Run>) {
         if judgement.verdict.is_fault() {
             self.status = FAULT;
         } else if matches!(judgement.verdict, Verdict::Inconclusive { .. }) && self.status == 0 {
@@ -97,7 +102,7 @@ impl Verdicts {
         self.finish()
     }
 
-    fn finish(mut self) -> Result<u8> {
+    pub fn finish(mut self) -> Result<u8> {
         if !self.json && self.counts.values().sum::<usize>() >= LEAST_TO_TOTAL {
             let counts = self.counts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
             self.print(format!("In all: {}", counts.collect::<Vec<_>>().join(", ")));
@@ -117,13 +122,7 @@ impl Check {
             keep_queries_in(folder)
                 .with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let mut verdicts = Verdicts {
-            oracle,
-            json: common.json,
-            status: 0,
-            counts: BTreeMap::new(),
-            printed: Ok(()),
-        };
+        let mut verdicts = Verdicts { oracle, ..Verdicts::new(common.json) };
         let input = Input::open(&self.source)?;
         if let Some(target) = &self.target {
             let files = format!("{} against {}", input.name, target.display());

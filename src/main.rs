@@ -1,6 +1,7 @@
 //! The `lanehunt` command.
 
 mod check;
+mod cost;
 mod doctor;
 mod generate;
 mod hunt;
@@ -36,6 +37,8 @@ struct Cli {
 enum Command {
     /// Check that a pass's output, or a second module, refines a module
     Check(check::Check),
+    /// Look for gathers that the cost model counts as more profitable than they are
+    Cost(cost::Cost),
     /// Generate programs, run LLVM on them and store the faults
     Hunt(hunt::Hunt),
     /// Print generated programs
@@ -118,6 +121,7 @@ fn main() -> ExitCode {
     let Cli { command, common } = Cli::try_parse().unwrap_or_else(|error| explain(error).exit());
     let status = match command {
         Command::Check(check) => check.execute(&common),
+        Command::Cost(cost) => cost.execute(&common),
         Command::Hunt(hunt) => hunt.execute(&common),
         Command::Gen(generate) => generate.execute(&common),
         Command::Run(run) => run.execute(&common),

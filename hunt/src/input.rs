@@ -77,7 +77,7 @@ impl Input {
         })
     }
 
-    fn text(&self) -> Result<&str, Error> {
+    pub(crate) fn text(&self) -> Result<&str, Error> {
         str::from_utf8(&self.bytes).map_err(|error| {
             let line = self.bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
             Error::Input(format!(

@@ -2,6 +2,7 @@
 
 mod campaign;
 mod check;
+mod cost;
 mod damage;
 mod finding;
 pub mod fuzz;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 
 pub use campaign::{Budget, Campaign, Event};
 pub use check::check_pass;
+pub use cost::{Appraiser, Detail};
 pub use finding::Finding;
 pub use input::Input;
 pub use parallel::check_all;

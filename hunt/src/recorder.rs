@@ -131,7 +131,7 @@ impl Recorder {
             | Verdict::Bounded { .. }
             | Verdict::Tested { .. }
             | Verdict::Miscompile(_) => summary.defined += 1,
-            Verdict::Crash { .. } => {}
+            Verdict::Crash { .. } | Verdict::Plausible(_) | Verdict::Suspicious(_) => {}
             Verdict::Inconclusive { reason } => {
                 let reasons = &mut summary.inconclusive;
                 let fits = reasons.len() < MOST_REASONS || reasons.contains_key(reason);

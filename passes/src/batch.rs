@@ -198,6 +198,22 @@ pub(crate) fn members_named_in(text: &str) -> impl Iterator<Item = usize> {
     text.split(SUFFIX).skip(1).filter_map(number)
 }
 
+/// Deals out a log or assembly: each line goes to the member that was named last.
+pub(crate) fn split_lines(text: &str, members: &[usize]) -> Vec<String> {
+    let (mut parts, mut owner) = (vec![String::new(); members.len()], None);
+    for line in text.split_inclusive('\n') {
+        match members_named_in(line).next() {
+            Some(member) => {
+                owner = members.iter().position(|&it| it == member);
+                let line = line.replace(&format!("{SUFFIX}{member}"), "");
+                owner.into_iter().for_each(|owner| parts[owner] += &line);
+            }
+            None => owner.into_iter().for_each(|owner| parts[owner] += line),
+        }
+    }
+    parts
+}
+
 /// Each member's part of LLVM's `output`, under its own names. `None` if that is not a module.
 pub(crate) fn split(output: &str, members: &[usize]) -> Option<Vec<String>> {
     let (header, items) = items(output)?;

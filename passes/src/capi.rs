@@ -4,6 +4,8 @@
 //! creation and its disposal, and the library is never unloaded.
 #![allow(unsafe_code, non_snake_case)]
 
+pub(crate) mod assembly;
+
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::Path;
@@ -60,9 +62,12 @@ api! {
     LLVMCreateTargetDataLayout(Handle) -> Handle;
     LLVMCreateTargetMachine(Handle, Text, Text, Text, c_int, c_int, c_int) -> Handle;
     LLVMDisposeErrorMessage(Message);
+    LLVMDisposeMemoryBuffer(Handle);
     LLVMDisposeMessage(Message);
     LLVMDisposeTargetData(Handle);
     LLVMEnablePrettyStackTrace();
+    LLVMGetBufferSize(Handle) -> usize;
+    LLVMGetBufferStart(Handle) -> *const u8;
     LLVMGetDataLayoutStr(Handle) -> Text;
     LLVMGetErrorMessage(Handle) -> Message;
     LLVMGetFirstFunction(Handle) -> Handle;
@@ -77,6 +82,7 @@ api! {
     LLVMPrintModuleToString(Handle) -> Message;
     LLVMSetDataLayout(Handle, Text);
     LLVMSetTarget(Handle, Text);
+    LLVMTargetMachineEmitToMemoryBuffer(Handle, Handle, c_int, *mut Message, *mut Handle) -> c_int;
     LLVMVerifyModule(Handle, c_int, *mut Message) -> c_int;
 }
 
@@ -177,6 +183,9 @@ impl Session {
             (api.LLVMSetTarget)(module, triple.as_ptr());
             self.verify(module).map_err(|message| (Tag::Rejected, message))?;
             self.set_target_attributes(context, module);
+            if self.assembles() {
+                return self.assemble(module, machine);
+            }
 
             if let Some(passes) = self.flags.passes.as_deref().filter(|passes| !passes.is_empty()) {
                 let passes = c_string(passes);
@@ -243,9 +252,10 @@ impl Session {
             }
             let cpu = c_string(self.flags.cpu.as_deref().unwrap_or_default());
             let features = c_string(&self.flags.features.join(","));
-            // Zeros are opt's defaults: no code generation level, relocation model or code model.
-            let create = self.api.LLVMCreateTargetMachine;
-            let machine = create(target, triple.as_ptr(), cpu.as_ptr(), features.as_ptr(), 0, 0, 0);
+            // Zeros are opt's defaults: no relocation model or code model.
+            let (create, level) = (self.api.LLVMCreateTargetMachine, self.code_generation_level());
+            let machine =
+                create(target, triple.as_ptr(), cpu.as_ptr(), features.as_ptr(), level, 0, 0);
             self.machines.insert(triple.to_owned(), machine);
             Ok(machine)
         }
@@ -291,7 +301,7 @@ impl Session {
 unsafe fn initialize(library: &Library, api: &Api) {
     unsafe {
         for target in TARGETS.split(' ') {
-            for part in ["TargetInfo", "Target", "TargetMC", "AsmParser"] {
+            for part in ["TargetInfo", "Target", "TargetMC", "AsmParser", "AsmPrinter"] {
                 let name = format!("LLVMInitialize{target}{part}");
                 if let Some(initialize) = symbol::<unsafe extern "C" fn()>(library, &name) {
                     initialize();

@@ -20,6 +20,8 @@ pub struct Limits {
     pub time: Duration,
     pub memory_bytes: u64,
     pub output_bytes: usize,
+    /// Whether as much of standard error is kept, and not only its end.
+    pub keeps_errors: bool,
     /// Once this is set, work that is not about to finish is given up.
     pub interrupt: Arc<AtomicBool>,
 }
@@ -30,6 +32,7 @@ impl Default for Limits {
             time: Duration::from_secs(5),
             memory_bytes: 1 << 30,
             output_bytes: 32 << 20,
+            keeps_errors: false,
             interrupt: Arc::default(),
         }
     }
@@ -41,7 +44,7 @@ impl Limits {
             time: self.time + Duration::from_secs(bytes as u64 / 20_000),
             memory_bytes: self.memory_bytes + 200 * bytes as u64,
             output_bytes: self.output_bytes + 100 * bytes,
-            interrupt: self.interrupt.clone(),
+            ..self.clone()
         }
     }
 }
@@ -64,6 +67,7 @@ pub(crate) struct Child {
     stderr: Option<ChildStderr>,
     pub output: Vec<u8>,
     errors: Vec<u8>,
+    errors_kept: usize,
     /// Known once the child has ended.
     pub cpu: Duration,
 }
@@ -83,6 +87,7 @@ impl Child {
             stderr: child.stderr.take().inspect(sys::set_nonblocking),
             output: Vec::new(),
             errors: Vec::new(),
+            errors_kept: STDERR_KEPT,
             cpu: Duration::ZERO,
         })
     }
@@ -115,6 +120,7 @@ impl Child {
         enough: impl Fn(&[u8]) -> bool,
     ) -> Result<(), End> {
         let pid = self.pid.expect("an ended child is not used again");
+        self.errors_kept = if limits.keeps_errors { limits.output_bytes } else { STDERR_KEPT };
         let mut watch = Watch { next_tick: Instant::now() + TICK, first_cpu: None, naps: 0 };
         while !enough(&self.output) {
             if close_input && input.is_empty() {
@@ -173,7 +179,7 @@ impl Child {
         }
         if has_errors {
             drain(&mut self.stderr, &mut self.errors);
-            self.errors.drain(..self.errors.len().saturating_sub(STDERR_KEPT));
+            self.errors.drain(..self.errors.len().saturating_sub(self.errors_kept));
         }
     }
 

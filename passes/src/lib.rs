@@ -3,6 +3,7 @@
 //! [`Llvm::find`] locates an `opt` or a libLLVM, and a [`Runner`] runs it, or the [`Mlir`] of
 //! its release. They always run in a child process, so whatever they do costs one case.
 
+mod backend;
 mod batch;
 mod capi;
 mod child;
@@ -12,11 +13,13 @@ mod flags;
 mod frame;
 mod library;
 mod locate;
+mod logged;
 mod mlir;
 mod opt;
 mod run_line;
 mod runner;
 mod stages;
+mod stopwatch;
 mod sys;
 mod tool;
 mod worker;
@@ -30,6 +33,7 @@ pub use locate::{Llvm, Route, Version};
 pub use mlir::Mlir;
 pub use run_line::{RunLineError, run_lines};
 pub use runner::Runner;
+pub use stopwatch::host_cpu;
 pub use sys::own_cpu_time;
 
 /// What LLVM made of one module.

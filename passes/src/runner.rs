@@ -1,6 +1,8 @@
 //! One thread's use of an LLVM, whichever way it is reached.
 
+use std::collections::HashMap;
 use std::marker::PhantomData;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -28,7 +30,9 @@ pub struct Runner {
     llvm: Llvm,
     /// Looked for when it is first needed.
     mlir: Option<Mlir>,
-    ledger: Ledger,
+    /// `llc` and `llvm-mca`, once they have been looked for.
+    pub(crate) siblings: HashMap<&'static str, Option<PathBuf>>,
+    pub(crate) ledger: Ledger,
     /// The most recently used is last.
     workers: Vec<Worker>,
     /// Children die with the thread that started them, so a runner stays on its thread.
@@ -38,7 +42,14 @@ pub struct Runner {
 impl Runner {
     pub fn new(llvm: &Llvm, limits: Limits) -> Self {
         let ledger = Ledger { limits, cpu: Duration::ZERO, warnings: String::new() };
-        Self { llvm: llvm.clone(), mlir: None, ledger, workers: Vec::new(), not_send: PhantomData }
+        Self {
+            llvm: llvm.clone(),
+            mlir: None,
+            siblings: HashMap::new(),
+            ledger,
+            workers: Vec::new(),
+            not_send: PhantomData,
+        }
     }
 
     /// Does what [`Flags::command`] does to `input`, which is text or bitcode.
@@ -175,7 +186,7 @@ impl Runner {
         std::mem::take(&mut self.ledger.warnings)
     }
 
-    fn opt<'a>(&'a mut self, flags: &'a Flags) -> Opt<'a> {
+    pub(crate) fn opt<'a>(&'a mut self, flags: &'a Flags) -> Opt<'a> {
         Opt { path: &self.llvm.path, flags, ledger: &mut self.ledger }
     }
 

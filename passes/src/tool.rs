@@ -17,6 +17,14 @@ pub(crate) trait Tool {
         self.attempt(input, &self.limits().for_input(input.len()))
     }
 
+    /// Each member's part of what a batch came to.
+    fn split(output: &str, members: &[usize]) -> Option<Vec<String>> {
+        batch::split(output, members)
+    }
+
+    /// Says that the last run gave these members their outcomes.
+    fn finished(&mut self, _members: &[usize]) {}
+
     /// Fills in the outcome of each of `texts`. A failure is always that of one program run alone.
     fn run_all(&mut self, texts: &[&str], outcomes: &mut [Option<Outcome>]) -> Result<(), Error> {
         let all: Vec<usize> = (0..texts.len()).collect();
@@ -26,16 +34,18 @@ pub(crate) trait Tool {
             let merged = batch::merge(texts, &mut members, &mut pending);
             if members.len() == 1 {
                 outcomes[first] = Some(self.run(texts[first].as_bytes())?);
+                self.finished(&members);
                 continue;
             }
             let mut limits = self.limits().clone();
             limits.time = limits.time.mul_f64(1.0 + Self::TIME_FOR_A_MEMBER * members.len() as f64);
             let suspects = match self.attempt(merged.as_bytes(), &limits)? {
-                Outcome::Output(text) => match batch::split(&text, &members) {
+                Outcome::Output(text) => match Self::split(&text, &members) {
                     Some(parts) => {
                         for (&member, part) in members.iter().zip(parts) {
                             outcomes[member] = Some(Outcome::Output(part));
                         }
+                        self.finished(&members);
                         continue;
                     }
                     None => Vec::new(),

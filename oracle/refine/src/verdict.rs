@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use lanehunt_cost::Appraisal;
 use serde::{Deserialize, Serialize};
 
 use crate::Witness;
@@ -36,6 +37,9 @@ pub enum Verdict {
         unreached: Vec<String>,
     },
     Miscompile(Box<Miscompile>),
+    /// The cost model is in doubt. This and `Plausible` say nothing about what the target computes.
+    Suspicious(Box<Appraisal>),
+    Plausible(Box<Appraisal>),
     /// The pass crashed, hung or wrote invalid IR.
     Crash {
         reason: String,
@@ -45,6 +49,15 @@ pub enum Verdict {
     },
 }
 
+impl From<Appraisal> for Verdict {
+    fn from(appraisal: Appraisal) -> Self {
+        match appraisal.suspicions.is_empty() {
+            true => Self::Plausible(appraisal.into()),
+            false => Self::Suspicious(appraisal.into()),
+        }
+    }
+}
+
 impl Verdict {
     pub fn name(&self) -> &'static str {
         match self {
@@ -52,13 +65,15 @@ impl Verdict {
             Self::Bounded { .. } => "bounded",
             Self::Tested { .. } => "tested",
             Self::Miscompile(_) => "miscompile",
+            Self::Suspicious(_) => "suspicious",
+            Self::Plausible(_) => "plausible",
             Self::Crash { .. } => "crash",
             Self::Inconclusive { .. } => "inconclusive",
         }
     }
 
     pub fn is_fault(&self) -> bool {
-        matches!(self, Self::Miscompile(_) | Self::Crash { .. })
+        matches!(self, Self::Miscompile(_) | Self::Suspicious(_) | Self::Crash { .. })
     }
 }
 
@@ -151,6 +166,7 @@ impl Display for Verdict {
                 Ok(())
             }
             Self::Miscompile(miscompile) => write!(f, " {miscompile}"),
+            Self::Suspicious(appraisal) | Self::Plausible(appraisal) => appraisal.fmt(f),
             Self::Crash { reason } | Self::Inconclusive { reason } => write!(f, ": {reason}"),
         }
     }
