@@ -1,73 +1,92 @@
 //! Modelled and measured cycles, which go with a verdict and never change it.
 
-use lanehunt_cost::{Check, Measured, Modelled, model, native};
+use std::collections::BTreeMap;
+
+use lanehunt_cost::{Appraisal, Check, model, native};
 use lanehunt_passes::host_cpu;
 
-use super::{Appraiser, Case, Detail};
+use super::{Appraiser, Case};
 use crate::Error;
 
-/// Why there is no figure, or else an error that ends the command.
-enum Missing {
-    Because(String),
-    Error(Error),
-}
-
-impl From<String> for Missing {
-    fn from(reason: String) -> Self {
-        Self::Because(reason)
-    }
-}
-
-impl From<&str> for Missing {
-    fn from(reason: &str) -> Self {
-        Self::Because(reason.to_owned())
-    }
-}
-
-impl From<lanehunt_passes::Error> for Missing {
-    fn from(error: lanehunt_passes::Error) -> Self {
-        Self::Error(error.into())
-    }
-}
-
 /// The figure, or `None` with the reason noted.
-fn noted<T>(figure: Result<T, Missing>, check: Check, case: &mut Case) -> Result<Option<T>, Error> {
-    match figure {
-        Ok(figure) => return Ok(Some(figure)),
-        Err(Missing::Because(reason)) => case.appraisal.skip(check, reason),
-        Err(Missing::Error(error)) => return Err(error),
-    }
-    Ok(None)
+fn noted<T>(
+    figure: Result<T, impl Into<String>>,
+    check: Check,
+    appraisal: &mut Appraisal,
+) -> Option<T> {
+    figure.map_err(|reason| appraisal.skip(check, reason)).ok()
 }
+
+fn is_changed(case: &&mut Case) -> bool {
+    case.appraisal.before != case.appraisal.after
+}
+
+/// A question for the machine model, its regions of assembly, and where the answer goes.
+type Asker<'a> = (model::Question, String, &'a mut Appraisal);
 
 impl Appraiser<'_> {
-    pub(super) fn corroborate(&mut self, cases: &mut [Case]) -> Result<(), Error> {
-        for case in cases.iter_mut().filter(|case| case.appraisal.before != case.appraisal.after) {
-            let is_of_interest = case.after.has_gather() || !case.appraisal.suspicions.is_empty();
-            if self.detail >= Detail::Figures && is_of_interest {
-                case.appraisal.modelled = noted(self.model(case), Check::MachineModel, case)?;
+    pub(super) fn model(&mut self, cases: &mut [Case]) -> Result<(), Error> {
+        let mut questions = Vec::new();
+        for Case { before, after, appraisal, .. } in cases.iter_mut().filter(is_changed) {
+            if after.has_gather() || !appraisal.suspicions.is_empty() {
+                let question = (self.runner.sibling("llvm-mca"))
+                    .and_then(|_| Ok(model::Question::of(*before, *after, self.version())?));
+                let question = noted(question, Check::MachineModel, appraisal);
+                questions.extend(question.map(|question| (question, appraisal)));
             }
-            if self.detail >= Detail::Timings && case.after.vector_instructions() > 0 {
-                case.appraisal.measured = noted(self.measure(case), Check::Measure, case)?;
+        }
+        let modules = questions.iter().flat_map(|(question, _)| &question.modules);
+        let compiled = self.runner.compile(&modules.map(String::as_str).collect::<Vec<_>>())?;
+        let mut by_cpu = BTreeMap::<_, Vec<Asker>>::new();
+        for ((question, appraisal), sides) in questions.into_iter().zip(compiled.as_chunks().0) {
+            let regions = match sides {
+                [Ok(before), Ok(after)] => question.regions([before, after]),
+                [Err(reason), _] | [_, Err(reason)] => Err(reason.as_str()),
+            };
+            if let Some(regions) = noted(regions, Check::MachineModel, appraisal) {
+                let askers = by_cpu.entry(question.flags.clone()).or_default();
+                askers.push((question, regions, appraisal));
+            }
+        }
+        by_cpu.into_iter().try_for_each(|(flags, mut askers)| self.ask_model(&flags, &mut askers))
+    }
+
+    /// One run serves them all, unless some instruction is unknown to the model.
+    fn ask_model(&mut self, flags: &[String], askers: &mut [Asker]) -> Result<(), Error> {
+        let regions: String = askers.iter().map(|(_, regions, _)| regions.as_str()).collect();
+        let parts = self.runner.model(flags, &regions)?.map(|report| model::parts_of(&report));
+        match (parts, askers) {
+            (Ok(parts), askers) if parts.len() == askers.len() => {
+                for ((question, _, appraisal), part) in askers.iter_mut().zip(parts) {
+                    appraisal.modelled =
+                        noted(question.conclude(&part), Check::MachineModel, appraisal);
+                }
+            }
+            (parts, [(_, _, appraisal)]) => {
+                let reason = parts.err().unwrap_or("llvm-mca left out a region".to_owned());
+                appraisal.skip(Check::MachineModel, reason);
+            }
+            (_, askers) => {
+                let (first, second) = askers.split_at_mut(askers.len() / 2);
+                self.ask_model(flags, first)?;
+                self.ask_model(flags, second)?;
             }
         }
         Ok(())
     }
 
-    fn model(&mut self, case: &Case) -> Result<Modelled, Missing> {
-        self.runner.sibling("llvm-mca")?;
-        let question = model::Question::of(case.before, case.after, self.version())?;
-        let compiled = self.runner.compile(&question.modules.each_ref().map(String::as_str))?;
-        let assembly = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let regions = question.regions([&assembly[0], &assembly[1]])?;
-        let report = self.runner.model(&question.flags, &regions)??;
-        Ok(question.conclude(&report)?)
-    }
-
-    fn measure(&mut self, case: &Case) -> Result<Measured, Missing> {
-        let program = native::Program::of(case.before, case.after, self.version())?;
-        let modules = program.modules.each_ref().map(String::as_str);
-        let rounds = self.runner.time(modules, &program.data)??;
-        Ok(native::summarize(host_cpu(), &rounds).ok_or("the timing program printed nothing")?)
+    pub(super) fn measure(&mut self, cases: &mut [Case]) -> Result<(), Error> {
+        for Case { before, after, appraisal, .. } in cases.iter_mut().filter(is_changed) {
+            if after.vector_instructions() == 0 {
+                continue;
+            }
+            let rounds = match native::Program::of(*before, *after, self.version()) {
+                Ok(it) => self.runner.time(it.modules.each_ref().map(String::as_str), &it.data)?,
+                Err(reason) => Err(reason),
+            };
+            let measured = rounds.and_then(|rounds| native::summarize(host_cpu(), &rounds));
+            appraisal.measured = noted(measured, Check::Measure, appraisal);
+        }
+        Ok(())
     }
 }

@@ -26,7 +26,7 @@ pub enum Detail {
 }
 
 /// A vectorizer, as a pipeline names it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Vectorizer<'a> {
     Slp(&'a str),
     Loop(&'a str),
@@ -81,6 +81,7 @@ struct Checks<'a> {
     claims: Option<Vectorizer<'a>>,
     /// Those that need no claim.
     code: bool,
+    model: bool,
 }
 
 pub struct Appraiser<'a> {
@@ -134,7 +135,7 @@ impl<'a> Appraiser<'a> {
             }
         };
         let sides = Sides { text: "", before: priced(source)?, after: priced(target)? };
-        let checks = Checks { claims: None, code: true };
+        let checks = Checks { claims: None, code: true, model: true };
         let all = judgements(self.appraise(vec![Ok(sides)], checks)?.remove(0), "");
         if all.is_empty() {
             let files = format!("{} and {}", source.name, target.name);
@@ -172,7 +173,7 @@ impl<'a> Appraiser<'a> {
         let (afters, befores) = (self.price(Some(vectorizer), texts)?, self.price(None, texts)?);
         let sides = (texts.iter().zip(afters).zip(befores))
             .map(|((text, after), before)| Ok(Sides { text, after: after?, before: before? }));
-        self.appraise(sides.collect(), Checks { claims: Some(vectorizer), code })
+        self.appraise(sides.collect(), Checks { claims: Some(vectorizer), code, model: true })
     }
 
     fn appraise(
@@ -202,7 +203,12 @@ impl<'a> Appraiser<'a> {
                 uniform::check(case.before, case.after, &mut case.appraisal);
             }
             self.find_splits(&mut cases)?;
-            self.corroborate(&mut cases)?;
+        }
+        if checks.model && self.detail >= Detail::Figures {
+            self.model(&mut cases)?;
+        }
+        if checks.code && self.detail >= Detail::Timings {
+            self.measure(&mut cases)?;
         }
         let mut found = vec![Vec::new(); modules.len()];
         for Case { module, after, appraisal, .. } in cases {

@@ -6,11 +6,14 @@
 use lanehunt_cost::{Appraisal, Check, Remark};
 use lanehunt_ir::{Linkage, LlvmVersion, Module, parse, print_module};
 use lanehunt_passes::Outcome;
+use rustc_hash::FxHashSet;
 
 use super::{Appraised, Appraiser, Checks, Sides, Vectorizer};
 use crate::Error;
 
 const DUMPS: &str = "-print-before=loop-vectorize,slp-vectorizer";
+const VECTORIZERS: [Vectorizer; 2] =
+    [Vectorizer::Loop("loop-vectorize"), Vectorizer::Slp("slp-vectorizer")];
 const NO_VECTORIZERS: [&str; 2] = ["-vectorize-loops=false", "-vectorize-slp=false"];
 
 /// A run of a vectorizer that changed a function.
@@ -25,11 +28,8 @@ fn stages(log: &str) -> impl Iterator<Item = Stage<'_>> {
     log.split("*** IR Dump Before ").skip(1).filter_map(|section| {
         let (heading, rest) = section.split_once('\n')?;
         let (pass, function) = heading.split_once(" on ")?;
-        let vectorizer = match pass.starts_with("SLP") {
-            true => Vectorizer::Slp("slp-vectorizer"),
-            false => Vectorizer::Loop("loop-vectorize"),
-        };
-        rest.lines().find_map(Remark::read)?;
+        let vectorizer = VECTORIZERS[usize::from(pass.starts_with("SLP"))];
+        rest.lines().filter_map(Remark::read).find(Remark::vectorizes)?;
         // The dump ends where LLVM has something else to say, or the next heading starts.
         let ends = ["\nremark: ", "\nwarning: "].map(|start| rest.find(start));
         let dump = &rest[..ends.into_iter().flatten().min()?];
@@ -71,52 +71,68 @@ impl Appraiser<'_> {
         let (before, after) = (self.price(None, &[&scalar])?, self.price(None, &[&output])?);
         let sides = (before.into_iter().zip(after))
             .map(|(before, after)| Ok(Sides { text, before: before?, after: after? }));
-        let checks = Checks { claims: None, code: true };
+        // Later passes unroll the loops, so the machine model is asked about each stage instead.
+        let checks = Checks { claims: None, code: true, model: stages.is_empty() };
         let mut appraised = self.appraise(sides.collect(), checks)?.remove(0);
-        let source = (!stages.is_empty()).then(|| parse(text).ok()).flatten();
-        for (name, appraisal) in appraised.iter_mut().flatten() {
-            let own: Vec<_> = stages.iter().filter(|stage| stage.function == name).collect();
-            if own.is_empty() {
-                continue;
-            }
-            // Each dump is of a whole module, so a module of many functions is taken apart first.
-            let part =
-                source.as_ref().filter(|it| it.definitions().nth(1).and(it.find(name)).is_some());
-            let part = part.map(|source| self::part(source, name, self.version()));
-            self.check_stages(part.as_deref().unwrap_or(text), name, &own, appraisal)?;
+        if let Ok(functions) = &mut appraised
+            && !stages.is_empty()
+        {
+            self.check_stages(text, &stages, functions)?;
         }
         Ok(appraised)
     }
 
-    /// Checks the claims of the vectorizers that changed the function `name` of `text`.
+    /// The log of the pipeline on `text`, with the module as it is before each vectorizer comes to
+    /// the function `name`.
+    fn dump(&mut self, text: &str, name: &str) -> Result<String, Error> {
+        let only = format!("-filter-print-funcs={name}");
+        Ok(match self.flags_with(&[DUMPS.into(), "-print-module-scope".into(), only]) {
+            Ok(flags) => self.runner.run_logged(&flags, &[text])?.remove(0).1,
+            // No flag can hold its name.
+            Err(_) => String::new(),
+        })
+    }
+
+    /// Checks the claims that the vectorizers made in the `expected` stages.
     fn check_stages(
         &mut self,
         text: &str,
-        name: &str,
-        expected: &[&Stage],
-        appraisal: &mut Appraisal,
+        expected: &[Stage],
+        functions: &mut [(String, Appraisal)],
     ) -> Result<(), Error> {
-        let flags =
-            [DUMPS.into(), "-print-module-scope".into(), format!("-filter-print-funcs={name}")];
-        let log = match self.flags_with(&flags) {
-            Ok(flags) => self.runner.run_logged(&flags, &[text])?.remove(0).1,
-            Err(_) => String::new(),
-        };
-        let mut checked = Vec::new();
-        for Stage { vectorizer, dump, .. } in stages(&log) {
-            let all = self.vectorize(vectorizer, &[dump], false)?.remove(0).unwrap_or_default();
-            if let Some((_, stage)) = all.into_iter().find(|it| it.0 == name && it.1.vectorized) {
-                appraisal.absorb(stage);
-                checked.push(vectorizer);
-            }
+        let expected: FxHashSet<_> =
+            expected.iter().map(|it| (it.function, it.vectorizer)).collect();
+        // Each dump is of a whole module, so a module of many functions is taken apart first.
+        let source = parse(text).ok().filter(|source| source.definitions().nth(1).is_some());
+        let mut logs = Vec::new();
+        for (name, _) in functions.iter() {
+            let source = source.as_ref().filter(|source| source.find(name).is_some());
+            logs.push(
+                match (VECTORIZERS.iter().any(|&it| expected.contains(&(name, it))), source) {
+                    (false, _) => String::new(),
+                    (true, Some(source)) => self.dump(&part(source, name, self.version()), name)?,
+                    (true, None) => self.dump(text, name)?,
+                },
+            );
         }
-        for stage in expected.iter().filter(|stage| !checked.contains(&stage.vectorizer)) {
-            let checks: &[Check] = match stage.vectorizer {
-                Vectorizer::Slp(_) => &[Check::Overclaim, Check::NetLoss],
-                Vectorizer::Loop(_) => &[Check::LoopOverclaim],
-            };
-            for &check in checks {
-                appraisal.skip(check, "the vectorizer does not do the same outside the pipeline");
+        for vectorizer in VECTORIZERS {
+            let dump =
+                |log| stages(log).find(|stage| stage.vectorizer == vectorizer).map(|it| it.dump);
+            let dumps: Vec<_> = logs.iter().map(|log| dump(log)).collect();
+            let texts: Vec<_> = dumps.iter().flatten().copied().collect();
+            let mut results = self.vectorize(vectorizer, &texts, false)?.into_iter();
+            for ((name, appraisal), dump) in functions.iter_mut().zip(dumps) {
+                let mut all = dump.and_then(|_| results.next()?.ok()).into_iter().flatten();
+                if let Some((_, stage)) = all.find(|it| it.0 == *name && it.1.vectorized) {
+                    appraisal.absorb(stage);
+                } else if expected.contains(&(name, vectorizer)) {
+                    let checks: &[Check] = match vectorizer {
+                        Vectorizer::Slp(_) => &[Check::Overclaim, Check::NetLoss],
+                        Vectorizer::Loop(_) => &[Check::LoopOverclaim],
+                    };
+                    let reason = "the vectorizer does not do the same outside the pipeline";
+                    checks.iter().for_each(|&check| appraisal.skip(check, reason));
+                }
             }
         }
         Ok(())

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::{Code, Remark, Width};
+use crate::{Code, Remark};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, IntoStaticStr,
@@ -132,10 +132,8 @@ pub struct Measured {
 impl Appraisal {
     /// What is known before any check has run.
     pub fn of(before: Code, after: Code) -> Self {
-        let is_vectorizing =
-            |remark: &Remark| !matches!(remark, Remark::Loop { width: Width::SCALAR, .. });
         Self {
-            vectorized: after.listing.remarks.iter().any(is_vectorizing)
+            vectorized: after.listing.remarks.iter().any(Remark::vectorizes)
                 || after.vector_instructions() > before.vector_instructions(),
             before: before.listing.prices.clone(),
             after: after.listing.prices.clone(),
@@ -173,7 +171,8 @@ impl Appraisal {
         }
         stage.suspicions.into_iter().for_each(|suspicion| self.add(suspicion));
         self.slp = stage.slp.or(self.slp);
+        self.modelled = self.modelled.take().or(stage.modelled);
         self.loops.extend(stage.loops);
-        self.not_run.extend(stage.not_run);
+        stage.not_run.into_iter().for_each(|it| self.skip(it.check, it.reason));
     }
 }

@@ -19,8 +19,9 @@ pub struct Listing {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remark {
-    /// SLP vectorized a tree. A forced one can have a negative saving.
-    Tree { saving: i64 },
+    /// SLP vectorized a tree. A forced one can have a negative saving. A `list` is one whose
+    /// roots are neither stores nor a reduction: they may be a chain of insertelements.
+    Tree { saving: i64, list: bool },
     /// A loop was vectorized, or with a width of 1 only interleaved.
     Loop { width: Width, interleave: u32 },
 }
@@ -46,12 +47,17 @@ fn number_after<T: std::str::FromStr>(text: &str, words: &str) -> Option<T> {
 }
 
 impl Remark {
+    pub fn vectorizes(&self) -> bool {
+        !matches!(self, Self::Loop { width: Width::SCALAR, .. })
+    }
+
     /// The remark on one line of LLVM's log, if it tells of a success.
     pub fn read(line: &str) -> Option<Self> {
         let text = line.strip_prefix("remark: ")?;
         if text.contains(" and with tree size ") {
             let cost: i64 = number_after(text, " with cost ")?;
-            return Some(Self::Tree { saving: cost.checked_neg()? });
+            let list = text.contains(": SLP vectorized");
+            return Some(Self::Tree { saving: cost.checked_neg()?, list });
         }
         let interleave = number_after(text, "interleaved count: ")?;
         let width = match number_after(text, "vectorization width: vscale x ") {
@@ -99,7 +105,7 @@ mod tests {
              Cost Model: Invalid cost for instruction:   ret void\n",
         );
         let [f, g] = &listings[..] else { panic!("{listings:?}") };
-        assert_eq!(f.remarks, [Remark::Tree { saving: 5 }]);
+        assert_eq!(f.remarks, [Remark::Tree { saving: 5, list: false }]);
         assert_eq!(f.prices, [Price { cost: Some(12), text: "%x = load i8, ptr %p".into() }]);
         let scalable = Remark::Loop { width: Width { lanes: 4, scalable: true }, interleave: 2 };
         assert_eq!(g.remarks, [scalable, Remark::Loop { width: Width::SCALAR, interleave: 4 }]);

@@ -4,7 +4,7 @@ use lanehunt_ir::{BinOp, Cfg, LlvmVersion, Op, Value, print_module};
 
 use crate::assembly::{self, Line, instructions, is_gather, mnemonic, simple_loops};
 use crate::code::Loop;
-use crate::{Code, Cycles, Modelled};
+use crate::{Code, Cycles, Modelled, Remark};
 
 /// Either figure alone misleads: a false dependency inflates the cycles, and the block throughput
 /// knows no latency.
@@ -52,15 +52,19 @@ fn step_of(code: Code, body: &Loop) -> Option<f64> {
 
 fn steps(before: Code, after: Code) -> Result<Option<[f64; 2]>, &'static str> {
     let [old, new] = [before, after].map(|code| code.innermost_loops(&Cfg::new(code.function())));
+    let is_loop = |remark: &Remark| matches!(remark, Remark::Loop { .. });
     let is_vector =
         |body: &&Loop| after.insts_of(body.header).any(|(_, inst)| after.lanes_of(inst).is_some());
     match (&old[..], new.iter().find(is_vector)) {
         ([], _) if new.is_empty() => Ok(None),
         ([scalar], Some(vector)) => match (step_of(before, scalar), step_of(after, vector)) {
-            // A loop that SLP vectorized keeps its counter; a vector loop counts scalar iterations.
-            (_, Some(new)) if is_vector_body(after, vector) => Ok(Some([1.0, new])),
-            (Some(old), Some(new)) => Ok(Some([1.0, new / old])),
-            _ => Err("the loop has no constant step"),
+            // The loop vectorizer counts scalar iterations, and SLP leaves the counter alone.
+            (_, Some(new)) if after.listing.remarks.iter().any(is_loop) => Ok(Some([1.0, new])),
+            (Some(1.0), Some(new)) => Ok(Some([1.0, new])),
+            (Some(old), Some(new)) if old == new && !is_vector_body(after, vector) => {
+                Ok(Some([1.0; 2]))
+            }
+            _ => Err("it is not known how many scalar iterations a vector one stands for"),
         },
         _ => Err("it models straight code or a single loop"),
     }
@@ -91,6 +95,9 @@ impl Question {
         let cpu = after.attribute("target-cpu").ok_or("the function names no CPU")?;
         let triple = after.module.triple.as_deref().ok_or("the module has no triple")?;
         let mut flags = vec![format!("-mtriple={triple}"), format!("-mcpu={cpu}")];
+        if cpu.starts_with("generic") {
+            return Err("a generic CPU has no machine model");
+        }
         flags.extend(after.attribute("target-features").map(|list| format!("-mattr={list}")));
         flags.push("-resource-pressure=false".to_owned());
         let steps = steps(before, after)?;
@@ -126,8 +133,8 @@ impl Question {
         Ok(text)
     }
 
-    /// Reads what `llvm-mca` printed.
-    pub fn conclude(self, report: &str) -> Result<Modelled, String> {
+    /// Reads this question's part of what `llvm-mca` printed.
+    pub fn conclude(&self, report: &str) -> Result<Modelled, String> {
         if report.lines().any(is_unpriced_gather) {
             return Err(format!("the model of {} takes a gather for one load", self.cpu));
         }
@@ -149,8 +156,14 @@ impl Question {
         let slower = after.cycles >= LEAST_SLOWDOWN * before.cycles
             && after.block_throughput >= LEAST_SLOWDOWN * before.block_throughput;
         let per = if self.steps.is_some() { "scalar iteration" } else { "call" }.to_owned();
-        Ok(Modelled { cpu: self.cpu, per, before, after, slower })
+        Ok(Modelled { cpu: self.cpu.clone(), per, before, after, slower })
     }
+}
+
+/// The parts of a report on the regions of several questions, in their order.
+pub fn parts_of(report: &str) -> Vec<String> {
+    let regions: Vec<_> = report.split("] Code Region").skip(1).collect();
+    regions.chunks(2).map(<[_]>::concat).collect()
 }
 
 /// A row of the table of instructions: micro-ops, latency, reciprocal throughput, marks and text.

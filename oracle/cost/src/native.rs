@@ -236,15 +236,15 @@ impl Program {
 }
 
 /// Sums up `rounds`, each the nanoseconds of one call before and after.
-pub fn summarize(cpu: String, rounds: &[[f64; 2]]) -> Option<Measured> {
+pub fn summarize(cpu: String, rounds: &[[f64; 2]]) -> Result<Measured, String> {
     let quartiles = |figure: &dyn Fn(&[f64; 2]) -> f64| {
         let mut sorted: Vec<_> = rounds.iter().map(figure).collect();
         sorted.sort_by(f64::total_cmp);
-        let last = sorted.len().checked_sub(1)?;
-        Some([1, 2, 3].map(|quarter| (sorted[last * quarter / 4] * 1e3).round() / 1e3))
+        let last = sorted.len().checked_sub(1).ok_or("the timing program printed nothing")?;
+        Ok::<_, String>([1, 2, 3].map(|quarter| (sorted[last * quarter / 4] * 1e3).round() / 1e3))
     };
     let [low, ratio, high] = quartiles(&|[before, after]| after / before)?;
-    Some(Measured {
+    Ok(Measured {
         cpu,
         rounds: rounds.len(),
         before_nanoseconds: quartiles(&|round| round[0])?[1],

@@ -13,7 +13,7 @@ const CHECKS: [Check; 2] = [Check::Overclaim, Check::NetLoss];
 /// Both sides are priced without their dead code, and `after` has SLP's remarks.
 pub fn check(before: Code, after: Code, appraisal: &mut Appraisal) {
     let savings = after.listing.remarks.iter().filter_map(|remark| match *remark {
-        Remark::Tree { saving } => Some(saving),
+        Remark::Tree { saving, .. } => Some(saving),
         Remark::Loop { .. } => None,
     });
     let claimed = savings.reduce(i64::saturating_add);
@@ -26,7 +26,7 @@ pub fn check(before: Code, after: Code, appraisal: &mut Appraisal) {
         return;
     }
     let Balance { claimed, before: old, after: new, residual, .. } = match balance {
-        Ok(_) if insert_chains(after) > insert_chains(before) => {
+        Ok(_) if has_insert_chain(after) => {
             let reason = "the printer and SLP price a chain of insertelements differently";
             return CHECKS.into_iter().for_each(|check| appraisal.skip(check, reason));
         }
@@ -38,17 +38,24 @@ pub fn check(before: Code, after: Code, appraisal: &mut Appraisal) {
         return;
     }
     let doubtful = doubtful_cost(after);
+    let is_list = |remark: &Remark| matches!(remark, Remark::Tree { list: true, .. });
     let unaccounted = format!("and {residual} of that is unaccounted for");
     let rises = format!("but the cost rises from {old} to {new}");
     for (check, figure, least, reason) in [
         (Check::Overclaim, residual, LEAST_RESIDUAL, unaccounted),
         (Check::NetLoss, new - old, LEAST_LOSS, rises),
     ] {
-        if figure.saturating_sub(doubtful) >= least {
+        if figure < least {
+            continue;
+        }
+        if figure.saturating_sub(doubtful) < least {
+            appraisal.skip(check, "on RISC-V the printer overprices permutations and constants");
+        } else if check == Check::Overclaim && after.listing.remarks[1..].iter().any(is_list) {
+            // The two trees price that chain differently, so their claims do not add up.
+            appraisal.skip(check, "one tree may have replaced another's chain of insertelements");
+        } else {
             let reason = format!("SLP claims to save {claimed}, {reason}");
             appraisal.suspect(check, pattern(after), reason);
-        } else if figure >= least {
-            appraisal.skip(check, "on RISC-V the printer overprices permutations and constants");
         }
     }
 }
@@ -91,12 +98,12 @@ fn has_variable_index(inst: &Inst) -> bool {
         && inst.operands[1..].iter().any(|index| !matches!(index, Value::Const(_)))
 }
 
-/// The links between insertelements. The single insert of a splat has none.
-fn insert_chains(code: Code) -> usize {
+/// The single insert of a splat is no chain.
+fn has_insert_chain(code: Code) -> bool {
     let is_insert = |inst: &Inst| inst.op == Op::InsertElement;
     let is_link =
         |inst: &Inst| is_insert(inst) && code.inst(inst.operands[0]).is_some_and(is_insert);
-    code.function().body().filter(|(_, inst)| is_link(inst)).count()
+    code.function().body().any(|(_, inst)| is_link(inst))
 }
 
 /// How the gathers are indexed. The rarest way that is present names them all.
