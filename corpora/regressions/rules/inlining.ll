@@ -561,6 +561,37 @@ define void @tgt_ordering_lost(ptr %p) {
   ret void
 }
 
+; expect: miscompile (new-ub)
+; prover: miscompile
+define i32 @src_scope_declared_twice(ptr %p, ptr %q) {
+  call i32 @move(ptr %p, ptr %q)
+  %v = call i32 @move(ptr %q, ptr %p)
+  ret i32 %v
+}
+define i32 @tgt_scope_declared_twice(ptr %p, ptr %q) {
+  call void @llvm.experimental.noalias.scope.decl(metadata !2)
+  store i32 1, ptr %p, !alias.scope !2
+  load i32, ptr %q, !noalias !2
+  call void @llvm.experimental.noalias.scope.decl(metadata !2)
+  store i32 1, ptr %q, !alias.scope !2
+  %v = load i32, ptr %p, !noalias !2
+  ret i32 %v
+}
+
+define weak i32 @replaceable() {
+  ret i32 2
+}
+
+; expect: tested
+; prover: proved
+define i32 @src_weak_but_always_inlined() {
+  %v = call i32 @replaceable() alwaysinline
+  ret i32 %v
+}
+define i32 @tgt_weak_but_always_inlined() {
+  ret i32 2
+}
+
 !0 = distinct !{!0}
 !1 = distinct !{!1, !0}
 !2 = !{!1}

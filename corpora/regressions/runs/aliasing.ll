@@ -81,7 +81,7 @@ define i8 @scope(ptr %p, ptr %q) {
   ret i8 %r
 }
 
-; run: i8[0] | obj1+0 => returned 1
+; run: i8[0] | obj1+0 => against the alias scope "s"
 define i8 @scope_declared_again(ptr %p, ptr %q) {
   call void @llvm.experimental.noalias.scope.decl(metadata !12)
   store i8 1, ptr %p, !alias.scope !12

@@ -151,7 +151,7 @@ define void @assume(i1 %c) {
   ret void
 }
 
-; run: i64[0] | obj1+4 => poison or undef where `noundef` is promised
+; run: i64[0] | obj1+4 => under `noundef` or `assume`
 ; run: i64[0] | obj1+0 => finished
 define void @assume_aligned(ptr %object, ptr %p) {
   call void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8) ]
@@ -159,7 +159,7 @@ define void @assume_aligned(ptr %object, ptr %p) {
 }
 
 ; run: poison => poison or undef where `noundef` is promised
-; run: 9 => poison or undef where `noundef` is promised
+; run: 9 => under `noundef` or `assume`
 ; run: 3 => finished
 define void @noundef(i8 noundef range(i8 0, 4) %x) {
   ret void

@@ -39,11 +39,7 @@ impl Run<'_, '_> {
                 )?);
             }
         }
-        let body = callee.filter(|&callee| {
-            let global = &shapes.module.globals[callee];
-            !global.linkage.is_interposable()
-                && global.function().is_some_and(|function| !function.is_declaration())
-        });
+        let body = callee.filter(|&callee| contract.body(&shapes.module.globals[callee]).is_some());
         self.under(contract, Some(operation), row, |run, row| match body {
             Some(body) => run.activate(body, row),
             None => run.external(

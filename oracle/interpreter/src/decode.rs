@@ -10,7 +10,7 @@ use lanehunt_ir::{
 };
 use lanehunt_semantics::{
     Action, Claim, Contract, Guard, Lowered, Lowering, Promise, Promises, Pure, Shapes,
-    Unsupported, marked_allocas, scope_list,
+    Unsupported, marked_allocas, repeated_declarations, scope_list,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -36,6 +36,7 @@ struct Decoder<'m> {
     lanes: Vec<Lane>,
     /// The allocas that a `lifetime.start` names.
     marked: FxHashSet<InstId>,
+    repeated: FxHashSet<InstId>,
     loops: Option<Loops>,
     wide_phis: FxHashMap<InstId, FxHashMap<BlockId, usize>>,
     steps: Vec<Operation>,
@@ -62,6 +63,7 @@ pub(crate) fn decode(
         late_constants: Vec::new(),
         lanes: Vec::new(),
         marked: marked_allocas(module, function),
+        repeated: repeated_declarations(module, function),
         loops: Loops::of(module, function),
         wide_phis: FxHashMap::default(),
         steps: Vec::new(),
@@ -213,6 +215,7 @@ impl<'m> Decoder<'m> {
         let mut operands = SmallVec::new();
         let task = match (action, call) {
             (Action::Nothing, _) => return Ok(()),
+            (Action::DeclareScope, _) if self.repeated.contains(&id) => return Ok(()),
             (Action::DeclareScope, _) => {
                 let lists = values.iter().filter_map(|value| {
                     if let Value::Metadata(list) = value { Some(*list) } else { None }

@@ -152,7 +152,13 @@ impl Run<'_, '_> {
             return Ok(());
         }
         for (scalar, lane) in scalars(fields).zip(lanes) {
+            let was_poison = lane.is_poison();
             *lane = promises.filter(&mut self.arithmetic(), scalar, *lane)?;
+            if promises.noundef && lane.is_poison() && !was_poison {
+                return Err(Stop::undefined(
+                    "a broken `align`, `nonnull`, `range` or `nofpclass`, under `noundef` or `assume`",
+                ));
+            }
             if promises.noundef {
                 self.arithmetic().settle(*lane, "poison or undef where `noundef` is promised")?;
             }

@@ -11,7 +11,7 @@ use crate::lanes::Lane;
 use crate::memory::Access;
 use crate::roots::Origin;
 use crate::stack::Life;
-use crate::terms::{FALSE, TRUE, Term};
+use crate::terms::{FALSE, Kind, TRUE, Term};
 
 /// The source's access that one of the target's stands for.
 struct Twin {
@@ -182,6 +182,28 @@ impl Case<'_, '_> {
         whole
     }
 
+    /// An address without the choices between pointers that the guard has made.
+    fn as_guarded(&mut self, address: Term) -> Term {
+        let (width, (constant, addends)) = (self.t.width(address), self.t.addends(address));
+        if self.guard == TRUE || addends.iter().all(|&(term, _)| self.t[term].kind != Kind::Ite) {
+            return address;
+        }
+        let decided = addends.into_iter().map(|(term, factor)| {
+            let (Kind::Ite, &[condition, then, otherwise]) =
+                (self.t[term].kind, &self.t[term].args[..])
+            else {
+                return (term, factor);
+            };
+            let opposite = self.t.not(condition);
+            let arm = [(opposite, then), (condition, otherwise)]
+                .into_iter()
+                .find(|&(other, _)| self.rules_out(other));
+            (arm.map_or(term, |(_, arm)| self.as_guarded(arm)), factor)
+        });
+        let decided: Vec<_> = decided.collect();
+        self.t.combine(width, &decided, constant)
+    }
+
     /// Holds an access to the bounds of its object and to the attributes that govern it.
     fn validate(
         &mut self,
@@ -191,6 +213,7 @@ impl Case<'_, '_> {
         writes: bool,
     ) -> Result<Span, Stop> {
         let (size, contract) = (u64::from(scalar.bytes()), &self.program().contract);
+        let address = self.as_guarded(address);
         let (callees_allow, root) = (self.callees_allow(root), self.object_of(root));
         if let Some(&Life { is_freed, is_dead }) = self.lives.get(&root) {
             self.forbid(is_freed);
@@ -222,7 +245,7 @@ impl Case<'_, '_> {
         Ok(Span { root, base, start, end: start + i128::from(size), backing: None })
     }
 
-    fn record(&mut self, span: Span, claims: usize, writes: bool) -> Access {
+    pub fn record(&mut self, span: Span, claims: usize, writes: bool) -> Access {
         let access = Access { span, guard: self.guard, claims, writes };
         let memory = &mut self.memory[self.side as usize];
         memory.record(access);
@@ -279,7 +302,11 @@ impl Case<'_, '_> {
         if made == TRUE {
             return self.load_span(backed, scalar, claims);
         }
-        if !has_claims || !is_writable || self.memory[0].writes.is_empty() {
+        if !has_claims
+            || !is_writable
+            || (self.memory[0].writes.is_empty()
+                && !(self.leg.is_some() && self.programs[0].may_write()))
+        {
             return self.load_span(span, scalar, claims);
         }
         let lane = match self.when(made, |case| case.load_span(backed, scalar, claims))? {

@@ -4,19 +4,18 @@
 //! they are taken not to. An access of the target has the benefit of that only if the source makes
 //! the same one. The target's own claims are never assumed, and must be shown.
 
-use lanehunt_ir::IntPredicate;
+use lanehunt_ir::{InstId, IntPredicate, Module};
 use lanehunt_semantics::tbaa::TypeTag;
 use lanehunt_semantics::{Claim, Domain, IntOp, Scope};
 
 use crate::case::{Case, Side, Stop, unsupported};
-use crate::roots::{Origin, Root};
+use crate::roots::Root;
 use crate::terms::{Kind, Term, signed};
 
-/// `first - second`, for two bases of addresses, is not in this range.
+/// The difference of two bases of addresses is not in this range.
 #[derive(Clone, Copy, Debug)]
 pub struct Apartness {
-    first: Term,
-    second: Term,
+    distance: Term,
     least: i128,
     most: i128,
 }
@@ -27,6 +26,8 @@ pub enum Instance {
     Declared { scope: Scope, activation: u32, declaration: usize },
     /// A `noalias` parameter of a callee, by its tag.
     Parameter(usize),
+    /// An instruction of the source, which others have been shown never to meet.
+    Instruction(InstId),
 }
 
 /// What metadata and the running calls claim of an access.
@@ -67,6 +68,12 @@ impl Instance {
 }
 
 impl Claims {
+    /// Whether accesses with these claims may not share a byte.
+    pub fn conflicts(&self, other: &Self, module: &Module) -> bool {
+        let by_type = self.tbaa.zip(other.tbaa).is_some_and(|(a, b)| !a.may_alias(b, module));
+        by_type || self.excludes(other) || other.excludes(self)
+    }
+
     pub fn excludes(&self, other: &Self) -> bool {
         self.scopes.iter().any(|first| {
             let mut domain = self.scopes.iter().filter(|&&scope| first.shares_domain(scope));
@@ -86,6 +93,7 @@ impl Case<'_, '_> {
             claims =
                 Claims { tbaa: *tbaa, scopes: instances(scopes)?, noalias: instances(noalias)? };
         }
+        self.add_exclusions(&mut claims);
         Ok(self.memory[self.side as usize].claims.insert_full(claims).0)
     }
 
@@ -108,7 +116,7 @@ impl Case<'_, '_> {
     /// Whether a side claims that accesses through these roots, with these claims, do not alias.
     pub fn is_claimed_apart(&mut self, side: Side, a: (usize, usize), b: (usize, usize)) -> bool {
         let program = &self.programs[side as usize];
-        let is_noalias = |root: usize| matches!(self.roots[root].origin, Origin::Argument { parameter, .. } if program.contract.parameters[parameter].terms.noalias);
+        let is_noalias = |root: usize| program.is_noalias(&self.roots[root].origin);
         if a.0 != b.0 && (is_noalias(a.0) || is_noalias(b.0)) {
             return true;
         }
@@ -118,44 +126,30 @@ impl Case<'_, '_> {
         }
         let memory = &mut self.memory[side as usize];
         let (first, second) = (&memory.claims[a.1], &memory.claims[b.1]);
-        *memory.conflicts.entry((a.1, b.1)).or_insert_with(|| {
-            let by_type = first
-                .tbaa
-                .zip(second.tbaa)
-                .is_some_and(|(a, b)| !a.may_alias(b, program.shapes().module));
-            by_type || first.excludes(second) || second.excludes(first)
-        })
+        *memory
+            .conflicts
+            .entry((a.1, b.1))
+            .or_insert_with(|| first.conflicts(second, program.shapes().module))
     }
 
     /// Whether two spans share no byte, given that both are valid and one of them is written.
     pub fn is_apart(&mut self, a: Span, b: Span) -> bool {
-        if a.root != b.root {
-            let origins = [a.root, b.root].map(|root| &self.roots[root].origin);
-            let is_unwritable = |origin: &&Origin| {
-                matches!(
-                    origin,
-                    Origin::Stack | Origin::Nothing | Origin::Global { constant: true, .. }
-                )
-            };
-            if origins.iter().any(is_unwritable)
-                || origins.iter().all(|origin| matches!(origin, Origin::Global { .. }))
-            {
-                return true;
-            }
+        if a.root != b.root && self.roots[a.root].origin.is_apart_from(&self.roots[b.root].origin) {
+            return true;
         }
         if a.base == b.base {
             return a.end <= b.start || b.end <= a.start;
         }
-        let is_ruled_out = |a: Span, b: Span, known: &Apartness| {
-            (known.first, known.second) == (a.base, b.base)
-                && known.least <= b.start - a.end + 1
-                && b.end - a.start - 1 <= known.most
-        };
-        self.assumptions
-            .apart
-            .iter()
-            .any(|known| is_ruled_out(a, b, known) || is_ruled_out(b, a, known))
-            || self.source_forbids(a, b)
+        let is_checked = !self.apart.is_empty()
+            && [(a, b), (b, a)].into_iter().any(|(a, b)| {
+                let distance = self.t.int(IntOp::Sub, self.t.width(a.base), a.base, b.base);
+                self.apart.iter().any(|known| {
+                    known.distance == distance
+                        && known.least <= b.start - a.end + 1
+                        && b.end - a.start - 1 <= known.most
+                })
+            });
+        is_checked || self.source_forbids(a, b)
     }
 
     /// Whether the source is undefined if these spans overlap.
@@ -217,14 +211,9 @@ impl Case<'_, '_> {
         let ([distance, limit], width) = (self.not_below(condition)?, self.pointer_width());
         let limit = self.t.value(limit).filter(|&limit| limit < 1 << (width - 3))? as i128;
         let (constant, addends) = self.t.addends(distance);
-        let (mut added, mut taken): (Vec<_>, Vec<_>) =
-            addends.into_iter().partition(|&(_, coefficient)| signed(width, coefficient) > 0);
-        taken.iter_mut().for_each(|addend| addend.1 = addend.1.wrapping_neg());
-        added.sort_unstable();
         let least = signed(width, constant).checked_neg()?;
         Some(Apartness {
-            first: self.t.combine(width, &added, 0),
-            second: self.t.combine(width, &taken, 0),
+            distance: self.t.combine(width, &addends, 0),
             least,
             most: least + limit - 1,
         })
@@ -251,8 +240,7 @@ impl Case<'_, '_> {
             }
         }
         Some(Apartness {
-            first: p.0,
-            second: q.0,
+            distance: self.t.int(IntOp::Sub, self.pointer_width(), p.0, q.0),
             least: q.1 - p_end.1 + 1,
             most: q_end.1 - p.1 - 1,
         })

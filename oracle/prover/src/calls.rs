@@ -27,7 +27,7 @@ pub struct Tag {
 }
 
 /// A call that has not yet returned.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Activation {
     /// Zero for the function that is being proved.
     pub number: u32,
@@ -46,11 +46,11 @@ pub struct Activation {
     pub declarations: FxHashMap<MdId, Vec<Term>>,
 }
 
-impl<'a, 'm> Case<'a, 'm> {
+impl<'m> Case<'_, 'm> {
     /// Turns the arguments in `lanes` into the result.
     pub fn call(
         &mut self,
-        callee: &'a Callee<'m>,
+        callee: &Callee<'m>,
         claims: usize,
         lanes: &mut Vec<Lane>,
     ) -> Result<(), Stop> {

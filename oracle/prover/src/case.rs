@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::aliasing::Apartness;
 use crate::calls::{Activation, Tag};
 use crate::facts::Facts;
+use crate::induction::Leg;
 use crate::memory::Memory;
 use crate::program::Program;
 use crate::roots::Root;
@@ -66,6 +67,15 @@ impl From<Unsupported> for Stop {
     }
 }
 
+impl Stop {
+    pub fn reason(self) -> String {
+        match self {
+            Self::Unsupported(unsupported) => format!("it does not model {}", unsupported.0),
+            Self::TooLarge | Self::Split(_) => "the pair is too large".into(),
+        }
+    }
+}
+
 pub fn unsupported<T>(what: &str) -> Result<T, Stop> {
     Err(Unsupported(what.into()).into())
 }
@@ -76,6 +86,8 @@ pub struct Goal {
     pub wrong: Term,
     pub context: Term,
 }
+
+pub type ChoiceCounts = FxHashMap<(Choice, Args), u32>;
 
 pub struct Case<'a, 'm> {
     pub t: &'a mut Terms,
@@ -107,7 +119,12 @@ pub struct Case<'a, 'm> {
     pub synchronizes: bool,
     /// Whether anything has depended on how `get.vector.length` splits.
     pub splits: bool,
-    choice_counts: [FxHashMap<(Choice, Args), u32>; 2],
+    pub choice_counts: [ChoiceCounts; 2],
+    pub choice_run: u32,
+    pub apart: Vec<Apartness>,
+    /// Names what memory held when the segment began, unless that is the function's entry.
+    pub contents: Option<Term>,
+    pub leg: Option<Leg<'a>>,
     pub source_choices: Vec<Term>,
     pub target_chooses: bool,
     /// The unknowns that stand for what is not encoded. With any, a model may be spurious.
@@ -154,6 +171,10 @@ impl<'a, 'm> Case<'a, 'm> {
             events: Default::default(),
             synchronizes: false,
             choice_counts: Default::default(),
+            choice_run: 0,
+            apart: assumptions.apart.clone(),
+            contents: None,
+            leg: None,
             source_choices: Vec::new(),
             target_chooses: false,
             stand_ins: Vec::new(),
@@ -215,14 +236,19 @@ impl<'a, 'm> Case<'a, 'm> {
         let of_source = self.side == Side::Source && self.mode.choosing == Choosing::Freely;
         if of_source && matches!(what, Choice::NanBits | Choice::ZeroSign) {
             // These are made where a value is used, and all the uses of one value must agree.
-            let shared = self.t.var(Unknown::Choice { what, count: 0, of_source }, width, &[]);
+            let shared =
+                self.t.var(Unknown::Choice { what, run: 0, count: 0, of_source }, width, &[]);
             self.source_choices.extend((!self.source_choices.contains(&shared)).then_some(shared));
             return shared;
         }
         let counter =
             self.choice_counts[self.side as usize].entry((what, subject.into())).or_default();
         let count = std::mem::replace(counter, *counter + 1);
-        let choice = self.t.var(Unknown::Choice { what, count, of_source }, width, subject);
+        let choice = self.t.var(
+            Unknown::Choice { what, run: self.choice_run, count, of_source },
+            width,
+            subject,
+        );
         if self.side == Side::Target {
             self.target_chooses = true;
             return choice;

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use crate::calls::Activation;
 use crate::case::{Case, Side, Stop, unsupported};
 use crate::goals::leaves;
+use crate::induction::End;
 use crate::lanes::Lane;
 use crate::program::{Program, Step};
 use crate::terms::{FALSE, Kind, TRUE, Term, Unknown};
@@ -25,8 +26,9 @@ type Row = SmallVec<[Lane; 1]>;
 /// When a path arrives at a block, and the lanes that it brings for the phis.
 type Arrival = (Term, Vec<Lane>);
 
-struct Frame<'a, 'm> {
-    program: &'a Program<'m>,
+#[derive(Clone)]
+pub struct Frame<'a, 'm> {
+    pub program: &'a Program<'m>,
     arguments: Vec<Row>,
     results: SecondaryMap<InstId, Row>,
     /// For use after a loop: the value from the last turn that ran.
@@ -38,74 +40,120 @@ struct Frame<'a, 'm> {
     loops: Vec<(Term, u32, u32)>,
     has_looped: bool,
     returns: Vec<Arrival>,
-    position: u32,
+    pub position: u32,
     /// The last object that each alloca made.
     allocated: FxHashMap<InstId, Lane>,
 }
 
-impl<'a, 'm> Case<'a, 'm> {
-    /// Runs the side at hand, and returns its result.
-    pub fn execute(&mut self, arguments: &[Lane]) -> Result<Vec<Lane>, Stop> {
-        let (program, mut arguments) = (self.program(), arguments.to_vec());
-        let (contract, mut rest) = (&program.contract, &mut arguments[..]);
-        for parameter in &contract.parameters {
-            let lanes = rest.split_off_mut(..parameter.lanes).expect("a lane for each parameter's");
-            self.keep(&parameter.promises, &parameter.fields, lanes)?;
-        }
-        self.activations = vec![Activation::default()];
-        let mut result = self.body(program, &arguments)?;
-        self.guard = TRUE;
-        for (_, &lane) in
-            scalars(&contract.result).zip(&result).filter(|(scalar, _)| scalar.is_ptr())
-        {
-            self.demand_uncaptured(lane, true);
-        }
-        self.keep(&contract.result_promises, &contract.result, &mut result)?;
-        Ok(result)
-    }
-
-    /// Runs a function's body in the runs that get here, and returns its result.
-    pub fn body(
-        &mut self,
-        program: &'a Program<'m>,
-        mut arguments: &[Lane],
-    ) -> Result<Vec<Lane>, Stop> {
-        let rows = program.contract.parameters.iter().map(|parameter| {
-            arguments.split_off(..parameter.lanes).expect("a lane for each parameter's").into()
-        });
-        let mut frame = Frame {
+impl<'a, 'm> Frame<'a, 'm> {
+    pub fn new(program: &'a Program<'m>, mut arguments: &[Lane]) -> Self {
+        let rows = program
+            .contract
+            .parameters
+            .iter()
+            .filter_map(|parameter| arguments.split_off(..parameter.lanes));
+        Self {
             program,
-            arguments: rows.collect(),
+            arguments: rows.map(Row::from).collect(),
             results: SecondaryMap::with_capacity(program.function().insts.len()),
             latest: SecondaryMap::new(),
             constants: FxHashMap::default(),
-            waiting: BTreeMap::from([(
-                (0, false, 0),
-                (program.flow.order[0], vec![(self.guard, Vec::new())]),
-            )]),
+            waiting: BTreeMap::new(),
             loops: vec![(TRUE, 0, 0); program.flow.loops.len()],
             has_looped: false,
             returns: Vec::new(),
             position: 0,
             allocated: FxHashMap::default(),
-        };
+        }
+    }
+
+    pub fn has_run(&self, id: InstId) -> bool {
+        !self.results[id].is_empty()
+    }
+}
+
+impl<'m> Case<'_, 'm> {
+    /// Runs the side at hand, and returns its result.
+    pub fn execute(&mut self, arguments: &[Lane]) -> Result<Vec<Lane>, Stop> {
+        let arguments = self.parameters(arguments)?;
+        self.activations = vec![Activation::default()];
+        let mut result = self.body(self.program(), &arguments)?;
+        self.guard = TRUE;
+        self.give_back(&mut result)?;
+        Ok(result)
+    }
+
+    /// The arguments, held to what the side at hand promises of them.
+    pub fn parameters(&mut self, arguments: &[Lane]) -> Result<Vec<Lane>, Stop> {
+        let mut arguments = arguments.to_vec();
+        let mut rest = &mut arguments[..];
+        for parameter in &self.program().contract.parameters {
+            let lanes = rest.split_off_mut(..parameter.lanes).expect("a lane for each parameter's");
+            self.keep(&parameter.promises, &parameter.fields, lanes)?;
+        }
+        Ok(arguments)
+    }
+
+    /// Holds the result to the same.
+    pub fn give_back(&mut self, result: &mut [Lane]) -> Result<(), Stop> {
+        let contract = &self.program().contract;
+        for (_, &lane) in
+            scalars(&contract.result).zip(&*result).filter(|(scalar, _)| scalar.is_ptr())
+        {
+            self.demand_uncaptured(lane, true);
+        }
+        self.keep(&contract.result_promises, &contract.result, result)
+    }
+
+    /// Runs a function's body in the runs that get here, and returns its result.
+    pub fn body(&mut self, program: &Program<'m>, arguments: &[Lane]) -> Result<Vec<Lane>, Stop> {
+        let returned =
+            self.run_from(&mut Frame::new(program, arguments), program.flow.order[0], &[])?.pop();
+        Ok(returned.map_or_else(
+            || scalars(&program.contract.result).map(|scalar| self.poison(scalar)).collect(),
+            |end| end.lanes,
+        ))
+    }
+
+    /// Runs from a block to the returns. A segment stops at loop headers too, and where it leaves its region.
+    pub fn run_from(
+        &mut self,
+        frame: &mut Frame<'_, 'm>,
+        start: BlockId,
+        phis: &[Lane],
+    ) -> Result<Vec<End>, Stop> {
+        let (flow, mut ends) = (&frame.program.flow, Vec::new());
+        self.block(frame, start, phis)?;
         while let Some(((_, goes_round, _), (block, arrivals))) = frame.waiting.pop_first() {
-            let (guard, phis) = self.join(arrivals);
+            let (guard, lanes) = self.join(arrivals);
             self.guard = guard;
-            if !self.facts.is_absurd && self.may_enter(&mut frame, block, goes_round) {
-                self.block(&mut frame, block, &phis)?;
+            let goes_on = match &self.leg {
+                Some(leg)
+                    if flow.is_header(block)
+                        || leg.region.is_some_and(|each| !flow.is_in(block, each)) =>
+                {
+                    ends.push(End { block: Some(block), guard, lanes });
+                    continue;
+                }
+                leg => {
+                    !self.facts.is_absurd
+                        && (leg.is_some() || self.may_enter(frame, block, goes_round))
+                }
+            };
+            if goes_on {
+                self.block(frame, block, &lanes)?;
             }
         }
-        let (_, mut result) = self.join(frame.returns);
-        if result.is_empty() {
-            result.extend(scalars(&program.contract.result).map(|scalar| self.poison(scalar)));
+        if !frame.returns.is_empty() {
+            let (guard, lanes) = self.join(std::mem::take(&mut frame.returns));
+            ends.push(End { block: None, guard, lanes });
         }
-        Ok(result)
+        Ok(ends)
     }
 
     /// Counts the turns of a loop. Past the bound the source is assumed not to go on, and the
     /// target must be shown not to.
-    fn may_enter(&mut self, frame: &mut Frame<'a, 'm>, block: BlockId, goes_round: bool) -> bool {
+    fn may_enter(&mut self, frame: &mut Frame<'_, 'm>, block: BlockId, goes_round: bool) -> bool {
         let flow = &frame.program.flow;
         let Some(index) = flow.innermost[block].filter(|&index| flow.loops[index].header == block)
         else {
@@ -177,7 +225,7 @@ impl<'a, 'm> Case<'a, 'm> {
         arrivals.pop().unwrap_or((FALSE, Vec::new()))
     }
 
-    fn define(&mut self, frame: &mut Frame<'a, 'm>, id: InstId, lanes: &[Lane]) {
+    pub fn define(&mut self, frame: &mut Frame<'_, 'm>, id: InstId, lanes: &[Lane]) {
         frame.results[id] = lanes.into();
         if frame.program.flow.escapes[id].is_some() {
             let old = std::mem::take(&mut frame.latest[id]);
@@ -189,12 +237,13 @@ impl<'a, 'm> Case<'a, 'm> {
         }
     }
 
-    fn value(
+    pub fn value(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         value: Value,
         out: &mut Vec<Lane>,
     ) -> Result<(), Stop> {
+        let first = out.len();
         match value {
             Value::Param(index) => out.extend(&frame.arguments[index as usize]),
             Value::Inst(id) => {
@@ -207,18 +256,18 @@ impl<'a, 'm> Case<'a, 'm> {
                 out.extend(&frame.constants[&id])
             }
             Value::Const(id) => {
-                let first = out.len();
                 self.constant_value(frame, id, out)?;
                 frame.constants.insert(id, out[first..].into());
             }
             Value::Metadata(_) => {}
         }
+        self.recall(&mut out[first..]);
         Ok(())
     }
 
     fn constant_value(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         id: ConstId,
         out: &mut Vec<Lane>,
     ) -> Result<(), Stop> {
@@ -268,7 +317,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     fn block(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         block: BlockId,
         mut phis: &[Lane],
     ) -> Result<(), Stop> {
@@ -284,22 +333,16 @@ impl<'a, 'm> Case<'a, 'm> {
             }
             out.clear();
             match (&inst.op, &program.steps[id]) {
-                (Op::Phi(_), _) => {
-                    for &lane in phis
-                        .split_off(..program.shapes().lanes(inst.ty)? as usize)
-                        .expect("a lane for each phi's")
-                    {
-                        out.push(
-                            program.phi_rules[id]
-                                .map_or(Ok(lane), |rule| self.apply(&rule, &[lane]))?,
-                        );
-                    }
-                }
+                (Op::Phi(_), _) => self.phi(program, id, &mut phis, &mut out)?,
                 (_, Some(step)) => {
                     self.note_threads(&inst.op)?;
+                    self.leg.iter_mut().for_each(|leg| leg.inst = Some(id));
                     self.step(frame, Some(id), step.as_ref().map_err(Clone::clone)?, &mut out)?
                 }
                 (_, None) => return self.leave(frame, block, inst),
+            }
+            if !program.flow.is_steering[id] {
+                self.simplify(&mut out);
             }
             self.define(frame, id, &out);
             // Only a function outside the module could unwind.
@@ -308,6 +351,39 @@ impl<'a, 'm> Case<'a, 'm> {
             }
         }
         Ok(())
+    }
+
+    /// Takes a phi's lanes off the front of `phis`, and applies its flags.
+    fn phi(
+        &mut self,
+        program: &Program,
+        id: InstId,
+        phis: &mut &[Lane],
+        out: &mut Vec<Lane>,
+    ) -> Result<(), Stop> {
+        let lanes = program.shapes().lanes(program.function().insts[id].ty)?;
+        for &lane in phis.split_off(..lanes as usize).expect("a lane for each phi's") {
+            out.push(program.phi_rules[id].map_or(Ok(lane), |rule| self.apply(&rule, &[lane]))?);
+        }
+        Ok(())
+    }
+
+    /// What the phis of a block make of the lanes that they are given.
+    pub fn through_phis(
+        &mut self,
+        program: &Program,
+        block: BlockId,
+        mut phis: &[Lane],
+    ) -> Result<Vec<Lane>, Stop> {
+        let (function, mut out) = (program.function(), Vec::new());
+        for &id in function.blocks[block]
+            .insts
+            .iter()
+            .take_while(|&&id| matches!(function.insts[id].op, Op::Phi(_)))
+        {
+            self.phi(program, id, &mut phis, &mut out)?;
+        }
+        Ok(out)
     }
 
     fn note_threads(&mut self, op: &Op) -> Result<(), Stop> {
@@ -322,9 +398,9 @@ impl<'a, 'm> Case<'a, 'm> {
     }
 
     /// Runs an instruction, or else a constant expression.
-    fn step(
+    pub fn step(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         id: Option<InstId>,
         step: &Step,
         out: &mut Vec<Lane>,
@@ -361,7 +437,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     fn allocate(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         id: InstId,
         count: Option<Lane>,
         element_size: u64,
@@ -387,7 +463,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     fn leave(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         block: BlockId,
         inst: &Inst,
     ) -> Result<(), Stop> {
@@ -401,7 +477,13 @@ impl<'a, 'm> Case<'a, 'm> {
             Op::Br(to) => self.edge(frame, block, *to, TRUE)?,
             Op::CondBr([then, otherwise]) => {
                 let condition = self.settle(lanes[0]);
-                let condition = self.decide(frame, condition)?;
+                let condition = match self.leg {
+                    Some(_) if frame.program.flow.steers[block] => {
+                        self.steer(frame, condition, [*then, *otherwise])?
+                    }
+                    Some(_) => condition,
+                    None => self.decide(frame, condition)?,
+                };
                 let opposite = self.t.not(condition);
                 self.edge(frame, block, *then, condition)?;
                 self.edge(frame, block, *otherwise, opposite)?;
@@ -422,7 +504,7 @@ impl<'a, 'm> Case<'a, 'm> {
     }
 
     /// A branch's condition as far as the case decides it.
-    fn decide(&mut self, frame: &Frame<'a, 'm>, condition: Term) -> Result<Term, Stop> {
+    fn decide(&mut self, frame: &Frame<'_, 'm>, condition: Term) -> Result<Term, Stop> {
         let opposite = self.t.not(condition);
         let is_assumed = |term| self.assumptions.conditions.contains(&term);
         if self.t.value(condition).is_some() || is_assumed(condition) || is_assumed(opposite) {
@@ -455,7 +537,7 @@ impl<'a, 'm> Case<'a, 'm> {
 
     fn edge(
         &mut self,
-        frame: &mut Frame<'a, 'm>,
+        frame: &mut Frame<'_, 'm>,
         from: BlockId,
         to: BlockId,
         condition: Term,

@@ -15,7 +15,7 @@ const MOST_STEPS: u32 = 20_000;
 /// that say so. An object is smaller than half the address space, so it holds those between too.
 type Hull = [(i128, Term); 2];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Facts {
     known: FxHashSet<Term>,
     /// For each fact that holds only sometimes, the conditions under which it does.
@@ -87,6 +87,10 @@ impl Facts {
     /// Forgets what did not follow from fewer facts.
     pub fn reconsider(&mut self) {
         self.implied.retain(|_, follows| *follows);
+    }
+
+    pub fn without_memos(&self) -> Self {
+        Self { implied: FxHashMap::default(), ..self.clone() }
     }
 
     /// All that is assumed.

@@ -9,7 +9,7 @@ use lanehunt_semantics::{Computed, Domain, FloatOp, Format, IntOp, LaneOp, NanRu
 
 use crate::case::{Case, Choosing, Side};
 use crate::lanes::Lane;
-use crate::terms::{Args, Choice, FALSE, Kind, TRUE, Term, Unknown};
+use crate::terms::{Args, Choice, FALSE, Kind, TRUE, Term, Terms, Unknown};
 
 const REWRITES: Flags = Flags::REASSOC.union(Flags::CONTRACT).union(Flags::ARCP).union(Flags::AFN);
 const FINITE: Flags = Flags::NNAN.union(Flags::NINF);
@@ -235,29 +235,38 @@ impl Case<'_, '_> {
     }
 
     fn bag(&mut self, op: FloatOp, format: Format, flags: Flags, lanes: [Lane; 2]) -> Lane {
+        let (parts, nsz) = (lanes.map(|lane| lane.bits), flags.contains(Flags::NSZ));
+        let mut result =
+            Computed { bits: parts[0], poison: self.t.or(lanes[0].poison, lanes[1].poison) };
+        for part in parts {
+            if self.t[part].kind != Kind::Regrouped(op, format) {
+                float::enforce_flags(self.t, &mut result, flags, format, part);
+            }
+        }
+        Lane::new(self.t.bag(op, format, nsz, &parts), self.breaks_regrouped(flags, result.poison))
+    }
+}
+
+impl Terms {
+    /// The sum or product of some floats in whichever order LLVM picks.
+    pub fn bag(&mut self, op: FloatOp, format: Format, nsz: bool, parts: &[Term]) -> Term {
         let kind = Kind::Regrouped(op, format);
         let neutral = if op == FloatOp::Mul { format.narrow(1.0) } else { format.sign_bit() };
-        let is_neutral = |bits: u128| {
-            bits == neutral.into()
-                || (op == FloatOp::Add && bits == 0 && flags.contains(Flags::NSZ))
-        };
+        let is_neutral =
+            |bits: u128| bits == neutral.into() || (op == FloatOp::Add && bits == 0 && nsz);
         let mut operands = Args::new();
-        let mut result =
-            Computed { bits: lanes[0].bits, poison: self.t.or(lanes[0].poison, lanes[1].poison) };
-        for lane in lanes {
-            if self.t[lane.bits].kind == kind {
-                operands.extend_from_slice(&self.t[lane.bits].args);
-            } else if !self.t.value(lane.bits).is_some_and(is_neutral) {
-                float::enforce_flags(self.t, &mut result, flags, format, lane.bits);
-                operands.push(lane.bits);
+        for &part in parts {
+            if self[part].kind == kind {
+                operands.extend_from_slice(&self[part].args);
+            } else if !self.value(part).is_some_and(is_neutral) {
+                operands.push(part);
             }
         }
         operands.sort();
-        let bits = match operands[..] {
-            [] => self.t.constant(format.width(), neutral.into()),
-            [only] => only,
-            _ => self.t.intern(kind, format.width(), &operands),
-        };
-        Lane::new(bits, self.breaks_regrouped(flags, result.poison))
+        match operands[..] {
+            [] => parts[0],
+            [only] if !parts.iter().any(|&part| self[part].kind == kind) => only,
+            _ => self.intern(kind, format.width(), &operands),
+        }
     }
 }

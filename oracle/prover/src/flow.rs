@@ -1,5 +1,7 @@
 //! The order in which to run a function's blocks so that paths meet as early as they can.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::SecondaryMap;
 use lanehunt_ir::{BlockId, Cfg, Function, InstId, Op, Type, Value};
 use lanehunt_semantics::{Shapes, Unsupported};
@@ -16,7 +18,11 @@ pub struct Flow {
     /// Each loop's blocks stand together, after all that leads to it.
     pub order: Vec<BlockId>,
     pub position: SecondaryMap<BlockId, u32>,
+    is_reached: SecondaryMap<BlockId, bool>,
     pub loops: Vec<Loop>,
+    /// See [`Flow::find_steering`].
+    pub steers: SecondaryMap<BlockId, bool>,
+    pub is_steering: SecondaryMap<InstId, bool>,
     /// The innermost loop of each block.
     pub innermost: SecondaryMap<BlockId, Option<usize>>,
     /// For a value that is used after its loop, the positions of that loop.
@@ -65,13 +71,16 @@ impl Flow {
         let mut flow = Self {
             order,
             position: SecondaryMap::new(),
+            is_reached: SecondaryMap::new(),
             loops: Vec::new(),
+            steers: SecondaryMap::new(),
+            is_steering: SecondaryMap::new(),
             innermost: SecondaryMap::new(),
             escapes: SecondaryMap::new(),
         };
         let mut home = SecondaryMap::<InstId, Option<usize>>::new();
         for (position, &block) in (0..).zip(&flow.order) {
-            flow.position[block] = position;
+            (flow.position[block], flow.is_reached[block]) = (position, true);
             flow.innermost[block] = match headers[block].last() {
                 Some(&header) if header == block => {
                     flow.loops.push(Loop { header, positions: position..position, lanes: 1 });
@@ -113,7 +122,53 @@ impl Flow {
                 }
             }
         }
+        if !flow.loops.is_empty() {
+            flow.find_steering(function);
+        }
         Ok(flow)
+    }
+
+    pub fn is_in(&self, block: BlockId, each: usize) -> bool {
+        self.is_reached[block] && self.loops[each].positions.contains(&self.position[block])
+    }
+
+    pub fn is_innermost(&self, each: usize) -> bool {
+        self.loops.get(each + 1).is_none_or(|next| !self.is_in(next.header, each))
+    }
+
+    pub fn is_header(&self, block: BlockId) -> bool {
+        self.innermost[block].is_some_and(|each| self.loops[each].header == block)
+    }
+
+    /// The branches whose two ways do not lead to the same headers and returns, and their conditions.
+    fn find_steering(&mut self, function: &Function) {
+        let mut ends = SecondaryMap::<BlockId, BTreeSet<Option<BlockId>>>::new();
+        for &block in self.order.iter().rev() {
+            let last = &function.insts[*function.blocks[block].insts.last().expect("a terminator")];
+            let mut ways =
+                last.op
+                    .successors()
+                    .iter()
+                    .map(|&to| {
+                        if self.is_header(to) {
+                            BTreeSet::from([Some(to)])
+                        } else {
+                            ends[to].clone()
+                        }
+                    })
+                    .collect::<Vec<_>>();
+            ways.retain(|way| !way.is_empty());
+            if let (Op::CondBr(_), [first, second]) = (&last.op, &ways[..])
+                && first != second
+            {
+                self.steers[block] = true;
+                if let Value::Inst(condition) = last.operands[0] {
+                    self.is_steering[condition] = true;
+                }
+            }
+            ends[block] =
+                ways.into_iter().flatten().chain((last.op == Op::Ret).then_some(None)).collect();
+        }
     }
 
     /// The loop that an edge goes round, if it does.

@@ -32,8 +32,9 @@ pub enum Decision {
 }
 
 /// The solver, and how much work it may still be given.
-pub struct Asker<'a> {
-    pub solver: &'a mut Solver,
+#[derive(Default)]
+pub struct Asker {
+    pub solver: Solver,
     /// For one query.
     pub effort: u32,
     pub left: u64,
@@ -53,8 +54,8 @@ pub fn leaves(t: &Terms, roots: &[Term]) -> FxHashSet<Term> {
     seen
 }
 
-impl<'a> Asker<'a> {
-    pub fn new(solver: &'a mut Solver, effort: u32, total: u64) -> Self {
+impl Asker {
+    pub fn new(solver: Solver, effort: u32, total: u64) -> Self {
         Self { solver, effort, left: total, asked: FxHashSet::default(), count: 0 }
     }
 
@@ -81,12 +82,7 @@ impl Goals {
         }
         let mut premises = None;
         for goal in &self.goals {
-            let premises = premises.get_or_insert_with(|| {
-                self.premises
-                    .iter()
-                    .map(|&premise| (premise, leaves(t, &[premise])))
-                    .collect::<Vec<_>>()
-            });
+            let premises = premises.get_or_insert_with(|| self.index_premises(t));
             match self.try_locally(t, asker, *goal, premises) {
                 Answer::Unsatisfiable => continue,
                 // More premises seldom make a query easier.
@@ -103,9 +99,14 @@ impl Goals {
         Decision::Shown
     }
 
+    /// Each premise with its unknowns.
+    pub fn index_premises(&self, t: &Terms) -> Vec<(Term, FxHashSet<Term>)> {
+        self.premises.iter().map(|&premise| (premise, leaves(t, &[premise]))).collect()
+    }
+
     /// Tries a goal with only the premises that speak of nothing but its own unknowns and of
     /// objects' bounds. Lanes and iterations then give the same query, which is answered once.
-    fn try_locally(
+    pub fn try_locally(
         &self,
         t: &mut Terms,
         asker: &mut Asker,
@@ -181,6 +182,18 @@ impl Goals {
             Answer::Unknown => return Decision::Open(GAVE_UP),
             Answer::Satisfiable(_) => {}
         }
+        self.model(t, asker, facts, universal)
+    }
+
+    /// An input on which these facts hold.
+    pub fn model(
+        &self,
+        t: &mut Terms,
+        asker: &mut Asker,
+        facts: &[Term],
+        universal: &[Term],
+    ) -> Decision {
+        let query = Query { facts, universal, for_all: &self.for_all, wanted: &[] };
         let (wanted, real) = (self.frame.wanted(t), self.frame.realism(t));
         let facts: Vec<_> = facts.iter().copied().chain(real).collect();
         let script =

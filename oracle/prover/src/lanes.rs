@@ -3,7 +3,7 @@
 use lanehunt_semantics::{Computed, Domain, LaneOp, Lanes, Rule, Scalar, apply};
 
 use crate::case::{Case, Side, Stop, unsupported};
-use crate::terms::{Choice, FALSE, TRUE, Term};
+use crate::terms::{Choice, FALSE, TRUE, Term, Unknown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lane {
@@ -171,6 +171,7 @@ impl Lanes for Case<'_, '_> {
 
     fn splits_evenly(&mut self) -> Lane {
         self.splits = true;
-        Lane::new(self.t.truth(self.assumptions.even_split), FALSE)
+        let either = self.leg.is_some().then(|| self.t.var(Unknown::EvenSplit, 1, &[]));
+        Lane::new(either.unwrap_or_else(|| self.t.truth(self.assumptions.even_split)), FALSE)
     }
 }

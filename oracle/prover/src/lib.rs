@@ -29,6 +29,7 @@ mod facts;
 mod floats;
 mod flow;
 mod goals;
+mod induction;
 mod lanes;
 mod memory;
 mod model;
@@ -43,5 +44,6 @@ mod stack;
 mod terms;
 mod volatile;
 
+pub use induction::Failure;
 pub use prove::{Limits, Outcome, Proof, Task, prove};
 pub use solver::{Solver, keep_queries_in};

@@ -64,7 +64,7 @@ pub struct Memory {
     /// Whether any of them has left the stack.
     pub copies_out: bool,
     /// The bytes of constants, by root.
-    presets: FxHashMap<usize, Vec<u8>>,
+    pub presets: FxHashMap<usize, Vec<u8>>,
     /// The address and type of each read of the initial memory.
     pub initial_reads: IndexSet<(Term, Scalar), FxBuildHasher>,
 }
@@ -288,12 +288,15 @@ impl Case<'_, '_> {
         if self.roots[span.root].origin == Origin::Stack {
             return Ok(self.undef(scalar));
         }
+        if let Some(lane) = self.pinned(span, scalar) {
+            return Ok(lane);
+        }
         let address = self.address(span);
         if self.memory[0].presets.contains_key(&span.root) {
             return self.of_constant(span, address, scalar);
         }
         self.memory[0].initial_reads.insert((address, scalar));
-        let lane = self.through(&[address], scalar);
+        let lane = self.through(address, None, scalar);
         let root = scalar
             .is_ptr()
             .then(|| self.foreign_root(Origin::Loaded(address), lane.bits))
@@ -333,7 +336,8 @@ impl Case<'_, '_> {
     }
 
     /// A read at an address, and through a layer if one is given.
-    pub fn through(&mut self, args: &[Term], scalar: Scalar) -> Lane {
+    pub fn through(&mut self, address: Term, layer: Option<Term>, scalar: Scalar) -> Lane {
+        let args: &Args = &[address].into_iter().chain(layer.or(self.contents)).collect();
         Lane::new(
             self.t.intern(Kind::Read, scalar.width(), args),
             self.t.intern(Kind::ReadsPoison(scalar.bytes() as u8), 1, args),
@@ -368,7 +372,7 @@ impl Case<'_, '_> {
                 visible.swap(at - 1, at);
             }
         }
-        let mut below = None;
+        let mut below = self.contents;
         for index in visible {
             let (access, lane) =
                 (self.memory[side as usize].writes[index].access, self.exposed(side, index)?);
@@ -383,7 +387,7 @@ impl Case<'_, '_> {
         }
         let address = self.address(span);
         self.memory[0].initial_reads.insert((address, scalar));
-        Ok(self.through(&[address].into_iter().chain(below).collect::<Args>(), scalar))
+        Ok(self.through(address, below, scalar))
     }
 
     /// `twin` is the source's write of the same bytes, if it has one.

@@ -53,7 +53,7 @@ impl Case<'_, '_> {
         let reads: Vec<_> = self.memory[0].initial_reads.iter().copied().collect();
         let cells = reads
             .into_iter()
-            .map(|(address, scalar)| (address, scalar, self.through(&[address], scalar)))
+            .map(|(address, scalar)| (address, scalar, self.through(address, None, scalar)))
             .collect();
         let mut spurious = self.stand_ins.clone();
         let groups: Vec<_> = self.memory[0]

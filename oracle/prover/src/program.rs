@@ -3,14 +3,15 @@
 use std::cell::OnceCell;
 
 use cranelift_entity::SecondaryMap;
-use lanehunt_ir::{Function, Inst, InstId, Op, TailKind, Type, Value};
+use lanehunt_ir::{Function, Inst, InstId, MdId, Op, TailKind, Type, Value};
 use lanehunt_semantics::{
     Action, Claim, Contract, Fields, Lowered, Lowering, Promise, Promises, Rule, Shapes,
-    Unsupported, marked_allocas,
+    Unsupported, marked_allocas, repeated_declarations, scope_list,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::Flow;
+use crate::roots::Origin;
 
 #[derive(Clone)]
 pub struct Step {
@@ -35,6 +36,8 @@ pub struct Program<'m> {
     pub callees: FxHashMap<InstId, Callee<'m>>,
     /// The allocas that are dead until a marker starts their lifetime.
     pub marked: FxHashSet<InstId>,
+    /// The alias scopes that a loop declares.
+    pub declared_in_loops: Vec<MdId>,
 }
 
 pub struct Callee<'m> {
@@ -50,14 +53,11 @@ pub struct Callee<'m> {
 impl<'m> Callee<'m> {
     fn new(shapes: Shapes<'m>, caller: &Function, inst: &Inst) -> Result<Self, Unsupported> {
         let id = shapes.module.as_global(inst.operands[0]);
-        let function = id
-            .map(|id| &shapes.module.globals[id])
-            .filter(|global| !global.linkage.is_interposable())
-            .and_then(|global| global.function().filter(|function| !function.is_declaration()))
-            .ok_or_else(|| {
+        let contract = Contract::of_call(shapes, caller, inst, id)?;
+        let function =
+            id.and_then(|id| contract.body(&shapes.module.globals[id])).ok_or_else(|| {
                 Unsupported("a call that is indirect, or of a function outside the module".into())
             })?;
-        let contract = Contract::of_call(shapes, caller, inst, id)?;
         match contract.doubt {
             Some(what) => Err(Unsupported(what.into())),
             None => Ok(Self {
@@ -113,6 +113,7 @@ impl<'m> Program<'m> {
             has_locals: contract.parameters.iter().any(|parameter| parameter.byval.is_some())
                 || function.body().any(|(_, inst)| matches!(inst.op, Op::Alloca { .. })),
             callees: FxHashMap::default(),
+            declared_in_loops: Vec::new(),
             marked: marked_allocas(shapes.module, function),
             contract,
             flow: Flow::new(shapes, function)?,
@@ -126,11 +127,50 @@ impl<'m> Program<'m> {
                 _ => program.steps[id] = Some(program.step(id)),
             }
         }
+        for id in repeated_declarations(shapes.module, function) {
+            program.steps[id]
+                .iter_mut()
+                .flatten()
+                .for_each(|step| step.lowered.action = Action::Nothing);
+        }
+        let looping =
+            program.flow.order.iter().filter(|&&block| program.flow.innermost[block].is_some());
+        for step in looping
+            .flat_map(|&block| &function.blocks[block].insts)
+            .flat_map(|&id| &program.steps[id])
+            .flatten()
+        {
+            if let (Action::DeclareScope, &[Value::Metadata(list)]) =
+                (&step.lowered.action, &step.lowered.operands[..])
+            {
+                program
+                    .declared_in_loops
+                    .extend(scope_list(shapes.module, list).map(|scope| scope.node));
+            }
+        }
         Ok(program)
     }
 
     pub fn function(&self) -> &'m Function {
         self.lowering.function
+    }
+
+    pub fn is_noalias(&self, origin: &Origin) -> bool {
+        matches!(origin, &Origin::Argument { parameter, .. } if self.contract.parameters[parameter].terms.noalias)
+    }
+
+    pub fn may_write(&self) -> bool {
+        let mut steps = self.steps.values().flatten().flatten();
+        steps.any(|step| {
+            !matches!(
+                step.lowered.action,
+                Action::Pure(_)
+                    | Action::Gep(_)
+                    | Action::Load(_)
+                    | Action::Assume
+                    | Action::Nothing
+            )
+        })
     }
 
     pub fn shapes(&self) -> Shapes<'m> {

@@ -9,7 +9,7 @@ use crate::case::{Assumptions, Choosing, Mode, Stop};
 use crate::goals::Asker;
 use crate::program::Program;
 use crate::terms::Terms;
-use crate::{Solver, bounds};
+use crate::{Failure, Solver, bounds, induction};
 
 /// The most cases that several loop bounds are combined into.
 const MOST_TUPLES: u32 = 400;
@@ -36,6 +36,8 @@ pub struct Limits {
     /// In Z3's units, for one query and for all.
     pub query_effort: u32,
     pub solver_effort: u64,
+    /// The same for proofs by induction, which have their own share of `work` too.
+    pub induction_effort: u64,
     /// Whether Z3 checks the rewrites that the proof relied on.
     pub audit: bool,
 }
@@ -61,12 +63,17 @@ pub struct Proof {
     pub outcome: Outcome,
     /// How many distinct queries it put to the solver.
     pub queries: u32,
+    /// Why it does not cover every trip count, and the vscale at which that showed.
+    pub failure: Option<(Failure, Option<u32>)>,
 }
 
 pub(crate) struct Prover<'a, 'm> {
     task: &'a Task<'m>,
     pub t: Terms,
-    pub asker: Asker<'a>,
+    pub asker: Asker,
+    /// The work that induction may still do, and the solver's.
+    induction: (u64, u64),
+    failure: Option<(Failure, Option<u32>)>,
     pub limit: u64,
     pub vscale: Option<u32>,
     /// The mode that last worked.
@@ -88,7 +95,9 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     let mut prover = Prover {
         task,
         t,
-        asker: Asker::new(solver, limits.query_effort, limits.solver_effort),
+        asker: Asker::new(std::mem::take(solver), limits.query_effort, limits.solver_effort),
+        induction: (limits.work, limits.induction_effort),
+        failure: None,
         limit: limits.work,
         vscale: None,
         mode: Mode { choosing: Choosing::Alike, regroups: false },
@@ -102,14 +111,12 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     let queries = prover.asker.count;
     let is_claimed = matches!(outcome, Outcome::Proved | Outcome::Bounded(_));
     let flaw = is_claimed.then(|| audit(&mut prover.t, &mut prover.asker)).flatten();
-    Proof { outcome: flaw.map_or(outcome, Outcome::Unsound), queries }
+    *solver = prover.asker.solver;
+    Proof { outcome: flaw.map_or(outcome, Outcome::Unsound), queries, failure: prover.failure }
 }
 
 pub(crate) fn gave_up(stop: Stop) -> Outcome {
-    Outcome::GaveUp(match stop {
-        Stop::Unsupported(unsupported) => format!("it does not model {}", unsupported.0),
-        Stop::TooLarge | Stop::Split(_) => "the pair is too large".into(),
-    })
+    Outcome::GaveUp(stop.reason())
 }
 
 impl<'m> Prover<'_, 'm> {
@@ -117,22 +124,39 @@ impl<'m> Prover<'_, 'm> {
         let task = self.task;
         let (mut covered, mut bounds) = (Vec::new(), Vec::new());
         let (limit, mut last_cost) = (self.limit, 0);
-        for vscale in
-            task.vscales.iter().copied().map(Some).chain(task.vscales.is_empty().then_some(None))
-        {
+        let vscales: Vec<_> = task
+            .vscales
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(task.vscales.is_empty().then_some(None))
+            .collect();
+        let mut is_inductive = false;
+        for &vscale in &vscales {
             // Twice the lanes take twice the cases, each twice as long. Those past the first are a bonus.
             let started = self.t.work;
             if !covered.is_empty() && started + 4 * last_cost > limit / 2 {
                 break;
             }
             self.vscale = vscale;
-            match self.at_vscale() {
+            let reached = self.at_vscale();
+            last_cost = self.t.work - started;
+            let has_bounds =
+                matches!(reached, Ok(Some(_)) | Err(Outcome::GaveUp(_))) && !self.is_vacuous;
+            if bounds.is_empty()
+                && has_bounds
+                && let reach @ 1.. = self.by_induction(&vscales)
+            {
+                (covered, bounds, is_inductive) =
+                    (vscales[..reach].iter().flatten().copied().collect(), vec![None], true);
+                break;
+            }
+            match reached {
                 Ok(reached) => bounds.push(reached),
                 Err(Outcome::GaveUp(_)) if !covered.is_empty() => break,
                 Err(outcome) => return Err(outcome),
             }
             covered.extend(vscale);
-            last_cost = self.t.work - started;
         }
         if self.is_vacuous {
             return Err(Outcome::GaveUp("the source is never defined within the bounds".into()));
@@ -151,7 +175,10 @@ impl<'m> Prover<'_, 'm> {
             return Ok(if parts.is_empty() {
                 Outcome::Proved
             } else {
-                Outcome::Bounded(parts.join("; "))
+                Outcome::Bounded(
+                    if is_inductive { "every trip count, with " } else { "" }.to_owned()
+                        + &parts.join("; "),
+                )
             });
         }
         let at = covered.iter().map(|vscale| format!(" at vscale {vscale}")).chain([String::new()]);
@@ -164,18 +191,59 @@ impl<'m> Prover<'_, 'm> {
         Ok(Outcome::Bounded(parts.join("; ")))
     }
 
-    /// Returns the bounds of the proof, if it has any.
-    fn at_vscale(&mut self) -> Result<Option<String>, Outcome> {
-        let Task { source, target, counters, .. } = self.task;
-        let lower = |&(module, function): &(&'m Module, &'m Function)| {
-            Program::outermost(Shapes { module, vscale: self.vscale.unwrap_or(1) }, function)
+    /// At how many of these values of vscale, from the first, the pair is proved for every trip count.
+    fn by_induction(&mut self, vscales: &[Option<u32>]) -> usize {
+        let (before, (work, effort)) = (self.t.work, self.induction);
+        let left = std::mem::replace(&mut self.asker.left, effort);
+        let mut reach = 0;
+        for &vscale in vscales {
+            let Ok(programs) = self.lower(vscale) else { break };
+            if programs[1].flow.loops.is_empty() {
+                break;
+            }
+            let (started, had) = (self.t.work, self.asker.left);
+            match induction::prove(
+                &mut self.t,
+                &programs,
+                self.mode,
+                before + work,
+                &mut self.asker,
+            ) {
+                Ok(splits) => (reach, self.splits) = (reach + 1, self.splits || splits),
+                Err(failure) => {
+                    self.failure = Some((failure, vscale));
+                    break;
+                }
+            }
+            // The next has twice the lanes. It is worth much only if it can lead to `proved`.
+            let share = if self.task.has_all_vscales && !self.splits { 2 } else { 16 };
+            let spent = [
+                (self.t.work - before, self.t.work - started, work),
+                (effort - self.asker.left, had - self.asker.left, effort),
+            ];
+            if spent.iter().any(|(so_far, last, most)| so_far + 2 * last > most / share) {
+                break;
+            }
+        }
+        (self.t.work, self.asker.left) = (before, left);
+        reach
+    }
+
+    fn lower(&self, vscale: Option<u32>) -> Result<[Program<'m>; 2], Outcome> {
+        let lower = |(module, function): (&'m Module, &'m Function)| {
+            Program::outermost(Shapes { module, vscale: vscale.unwrap_or(1) }, function)
+                .map_err(|unsupported| gave_up(unsupported.into()))
         };
-        let programs = lower(source)
-            .and_then(|source| Ok([source, lower(target)?]))
-            .map_err(|unsupported| gave_up(unsupported.into()))?;
+        let programs = [lower(self.task.source)?, lower(self.task.target)?];
         if programs[0].shapes().pointer() != programs[1].shapes().pointer() {
             return Err(Outcome::GaveUp("the sides have pointers of different widths".into()));
         }
+        Ok(programs)
+    }
+
+    /// Returns the bounds of the proof, if it has any.
+    fn at_vscale(&mut self) -> Result<Option<String>, Outcome> {
+        let (Task { source, counters, .. }, programs) = (self.task, self.lower(self.vscale)?);
         let stride = bounds::stride(&programs[1]);
         let mut most = 2 * stride.max(2) + 1;
         let first_lane = |parameter: usize| {

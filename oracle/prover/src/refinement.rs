@@ -1,6 +1,7 @@
 //! What must hold once both sides have run: of the result, of memory, and of the target's claims.
 
 use lanehunt_semantics::{Domain, Scalar, float, scalars};
+use rustc_hash::FxHashSet;
 
 use crate::aliasing::Span;
 use crate::case::{Case, Goal, Side, Stop, unsupported};
@@ -63,10 +64,15 @@ impl Case<'_, '_> {
             return unsupported("a `memcpy` that has become loads and stores");
         }
         self.compare_events()?;
-        self.compare_memory()?;
+        self.compare_effects(&[])?;
+        self.check_initializes(true)
+    }
+
+    /// What the source leaves in the `unsettled` bytes is not compared.
+    pub fn compare_effects(&mut self, unsettled: &[Span]) -> Result<(), Stop> {
+        self.compare_memory(unsettled)?;
         self.rule_out_new_writes();
-        self.uphold_claims()?;
-        self.check_initializes()
+        self.uphold_claims()
     }
 
     pub fn refines(&mut self, guard: Term, scalar: Scalar, source: Lane, target: Lane) {
@@ -120,8 +126,9 @@ impl Case<'_, '_> {
     }
 
     /// Every byte that the source writes must end up refined. The target writes no others.
-    fn compare_memory(&mut self) -> Result<(), Stop> {
-        let mut compared = rustc_hash::FxHashSet::default();
+    fn compare_memory(&mut self, unsettled: &[Span]) -> Result<(), Stop> {
+        let mut compared: FxHashSet<_> =
+            unsettled.iter().map(|span| (span.base, span.start, span.end, TRUE)).collect();
         for index in (0..self.memory[0].writes.len()).rev() {
             let write = self.memory[0].writes[index];
             let Access { span, guard, .. } = write.access;
@@ -262,6 +269,10 @@ impl Case<'_, '_> {
 
     /// The target may not read what `initializes` says it writes first.
     pub fn check_initialized(&mut self, span: Span) -> Result<(), Stop> {
+        // The first segment of an induction has written it all.
+        if self.contents.is_some() {
+            return Ok(());
+        }
         let is_direct = matches!(self.t[span.base].kind, Kind::Var(Unknown::Argument(own)) if matches!(self.roots[span.root].origin, Origin::Argument { lane, .. } if lane == own));
         if self
             .unwritten(Side::Target, span.root)?
@@ -273,7 +284,8 @@ impl Case<'_, '_> {
         Ok(())
     }
 
-    fn check_initializes(&mut self) -> Result<(), Stop> {
+    /// Unless the run `ends` here, the source may yet write what it promises to.
+    pub fn check_initializes(&mut self, ends: bool) -> Result<(), Stop> {
         for root in 0..self.roots.len() {
             let Origin::Argument { parameter, .. } = self.roots[root].origin else { continue };
             let [source, target] = self
@@ -282,7 +294,8 @@ impl Case<'_, '_> {
                 .map(|program| &program.contract.parameters[parameter].initializes);
             let is_unused =
                 self.memory[0].writes.iter().all(|write| write.access.span.root != root);
-            if !(self.unwritten(Side::Target, root)?.is_empty() || (source == target && is_unused))
+            if !(self.unwritten(Side::Target, root)?.is_empty()
+                || (ends && source == target && is_unused))
             {
                 return unsupported("an `initializes` that the target does not plainly keep");
             }

@@ -107,6 +107,7 @@ impl Terms {
             (IntOp::Or, _) => self.make(Kind::Or, width, &[a, b]),
             (IntOp::Xor, _) => self.make(Kind::Xor, width, &[a, b]),
             (IntOp::Add, _) => self.combine(width, &[(a, 1), (b, 1)], 0),
+            (IntOp::Sub, _) if let Some(rounded) = self.rounded_down(width, a, b) => rounded,
             (IntOp::Sub, _) => self.combine(width, &[(a, 1), (b, u128::MAX)], 0),
             (IntOp::Mul, _) => self.make(Kind::Product, width, &[a, b]),
             (IntOp::Shl | IntOp::LShr, Some(amount)) if amount >= width.into() => {

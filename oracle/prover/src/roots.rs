@@ -4,17 +4,17 @@
 //! apart, so a proof also covers arguments that lead into one object.
 
 use lanehunt_interpreter::GlobalSetup;
-use lanehunt_ir::{Flags, GlobalId, GlobalKind, IntPredicate, Name};
+use lanehunt_ir::{ConstKind, Flags, GlobalId, GlobalKind, IntPredicate, Name, Value};
 use lanehunt_semantics::gep::Walk;
 use lanehunt_semantics::{Domain, Gep, IntOp};
 
-use crate::case::{Case, Stop, unsupported};
+use crate::case::{Case, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::terms::{FALSE, Kind, TRUE, Term, Unknown, ones};
 
 const ROOT_WIDTH: u32 = 16;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// That of null, which holds nothing.
     Nothing,
@@ -35,6 +35,17 @@ pub enum Origin {
         on: usize,
         tag: usize,
     },
+}
+
+impl Origin {
+    /// Whether a write through one of two roots leaves the other's bytes alone.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let is_private = |origin: &&Self| {
+            matches!(origin, Self::Stack | Self::Nothing | Self::Global { constant: true, .. })
+        };
+        [self, other].iter().any(is_private)
+            || [self, other].iter().all(|origin| matches!(origin, Self::Global { .. }))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -175,6 +186,32 @@ impl Case<'_, '_> {
         Ok(pointer)
     }
 
+    /// Gives a root to each variable that either side names, so that all segments number them alike.
+    pub fn name_all_globals(&mut self) -> Result<(), Stop> {
+        for side in [Side::Source, Side::Target] {
+            self.turn_to(side);
+            let (module, function) = (self.program().shapes().module, self.program().function());
+            let mut waiting: Vec<_> =
+                function.body().flat_map(|(_, inst)| inst.operands.iter().copied()).collect();
+            while let Some(value) = waiting.pop() {
+                match module.as_constant(value) {
+                    Some(&ConstKind::Global(id)) if module.globals[id].function().is_none() => {
+                        _ = self.global(id)?
+                    }
+                    Some(ConstKind::Splat(element)) => waiting.push(Value::Const(*element)),
+                    Some(ConstKind::Aggregate(parts)) => {
+                        waiting.extend(parts.iter().copied().map(Value::Const))
+                    }
+                    Some(ConstKind::Expr(expression)) => {
+                        waiting.extend(expression.operands.iter().copied().map(Value::Const))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Each root that a pointer may have, and when it has it.
     pub fn roots_of(&mut self, pointer: Lane) -> Vec<(Term, usize)> {
         let Some(root) = pointer.root else { return vec![(TRUE, 0)] };
@@ -271,8 +308,11 @@ impl Case<'_, '_> {
                 Some(index) => Lane::new(self.t.constant(step.width, index.into()), FALSE),
                 None => operands.next().expect("an index"),
             };
-            let index = self.resolve(index);
-            let offset = walk.step(self.t, index.bits, step.width, step.scale);
+            let mut index = self.resolve(index);
+            if step.width < gep.width {
+                index = self.widened_index(index, gep.width);
+            }
+            let offset = walk.step(self.t, index.bits, self.t.width(index.bits), step.scale);
             let (is_nonzero, is_negative) = (
                 self.t.compare_with(IntPredicate::Ne, gep.width, offset, 0),
                 self.t.is_negative(gep.width, offset),

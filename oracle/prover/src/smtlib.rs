@@ -356,13 +356,16 @@ impl Writer<'_> {
             Kind::ReadsPoison(size) => (size, "poisoned", 1),
             _ => (width / 8, "memory", 8),
         };
+        let mut layers: Vec<_> =
+            std::iter::successors(args.get(1), |&&layer| terms[layer].args.get(4)).collect();
+        let contents = layers.pop_if(|lowest| terms[**lowest].kind != Kind::Layer);
+        let function =
+            function.to_owned() + &contents.map_or(String::new(), |&contents| self.name(contents));
         self.declarations.insert(format!(
             "(declare-fun {function} ({}) {})",
             sort(pointer),
             sort(result)
         ));
-        let layers: Vec<_> =
-            std::iter::successors(args.get(1), |&&layer| terms[layer].args.get(4)).collect();
         let bytes = (0..size).rev().map(|index| {
             let mut text = format!(
                 "(let ((a (bvadd {} {}))) ",

@@ -36,6 +36,8 @@ pub enum Unknown {
     /// The how-manieth choice of its kind, and whether it is the source's alone.
     Choice {
         what: Choice,
+        /// Tells apart the runs of an iteration that are not part of one another.
+        run: u32,
         count: u32,
         of_source: bool,
     },
@@ -44,6 +46,11 @@ pub enum Unknown {
         number: u32,
         part: u32,
     },
+    /// A count of turns or iterations, and anything else that a loop may have come to hold.
+    Turn(u32),
+    State(u32),
+    /// The policy of `get.vector.length`.
+    EvenSplit,
     /// Stands in for something that is not encoded.
     Anything(u32),
     /// Whether some order of some sum breaks a flag, by the flag's bits.
@@ -108,7 +115,8 @@ pub enum Kind {
     Within,
     /// Guard, address, bits, poison, then the layer below if there is one: memory after a store.
     Layer,
-    /// Address, then the top layer if there is one.
+    /// Address, then the top layer if there is one. The lowest may be an unknown, which names other
+    /// contents than the first.
     Read,
     /// Whether any of this many bytes that a `Read` of the same arguments gives is poison.
     ReadsPoison(u8),
@@ -225,6 +233,16 @@ impl Terms {
 
     pub fn var(&mut self, unknown: Unknown, width: u32, name: &[Term]) -> Term {
         self.intern(Kind::Var(unknown), width, name)
+    }
+
+    /// An unknown that no term holds yet.
+    pub fn fresh(&mut self, kind: fn(u32) -> Unknown, width: u32) -> Term {
+        self.var(kind(self.len() as u32), width, &[])
+    }
+
+    /// Whether an unknown stands for a choice, which may have an old name and yet be made anew.
+    pub fn is_chosen(&self, leaf: Term) -> bool {
+        matches!(self[leaf].kind, Kind::Var(Unknown::Choice { .. } | Unknown::Anything(_)))
     }
 
     pub fn all(&mut self, conditions: &[Term]) -> Term {

@@ -10,6 +10,7 @@ mod explain;
 mod globals;
 mod inputs;
 mod literal;
+mod long_runs;
 mod pair;
 mod placement;
 mod proof;

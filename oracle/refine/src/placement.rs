@@ -38,6 +38,7 @@ impl RandomSupplier<'_> {
             2 => Careless,
             3 => Overlapping,
             4..9 if can_overlap => Overlapping,
+            9..11 if can_overlap && self.maker.survey.roles.follows_calls() => Overlapping,
             9..11 if self.maker.survey.reads_addresses => Touching,
             11..13 if self.maker.survey.reads_addresses => Extreme,
             _ => Apart,
@@ -117,6 +118,8 @@ impl RandomSupplier<'_> {
         let reach = (self.maker.survey.stride * u64::from(self.maker.vscale)) as i64;
         let elements = match rng.u8(..8) {
             0 => 0,
+            // What an inliner gets wrong is whether two pointers may be the same.
+            1..5 if self.maker.survey.roles.follows_calls() => 0,
             1..3 => pick(rng, &[1, -1]),
             3..5 => rng.i64(-4..=4),
             5..7 => rng.i64(-reach..=reach),

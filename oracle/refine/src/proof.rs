@@ -7,8 +7,9 @@ use std::cell::RefCell;
 
 use lanehunt_interpreter::{Input, ObjectName};
 use lanehunt_ir::Type;
-use lanehunt_prover::{Limits, Outcome, Proof, Solver, Task, prove};
+use lanehunt_prover::{Failure, Limits, Outcome, Proof, Solver, Task, prove};
 
+use crate::long_runs::long_runs;
 use crate::roles::Uses;
 use crate::search::DEFAULT_FUEL;
 use crate::supply::Zeros;
@@ -40,11 +41,16 @@ fn limits(effort: Effort, audit: bool) -> Limits {
             work: 400_000,
             query_effort: 300_000,
             solver_effort: if audit { 10_000_000 } else { 600_000 },
+            induction_effort: 2_000_000,
             audit,
         },
-        Effort::Thorough => {
-            Limits { work: 16_000_000, query_effort: 3_000_000, solver_effort: 10_000_000, audit }
-        }
+        Effort::Thorough => Limits {
+            work: 16_000_000,
+            query_effort: 3_000_000,
+            solver_effort: 10_000_000,
+            induction_effort: 20_000_000,
+            audit,
+        },
     }
 }
 
@@ -81,11 +87,12 @@ fn replay(
     pair: &Pair,
     input: &Input,
     vscale: Option<u32>,
+    fuel: u64,
     options: &Options,
 ) -> Result<Verdict, bool> {
     let module = pair.source.module;
     let is_internal = |name: &ObjectName| matches!(name, ObjectName::Global(name) if module.find(name).is_some_and(|id| module.globals[id].linkage.is_local()));
-    let terms = Terms { fuel: DEFAULT_FUEL, elastic: false, trace: false, choices: 1 << 10 };
+    let terms = Terms { fuel, elastic: false, trace: false, choices: 1 << 10 };
     let mut rig = Rig::new(*pair, vscale.unwrap_or(1));
     let mut input = input.clone();
     // What a global of this module alone can hold depends on the rest of the module.
@@ -99,6 +106,9 @@ fn replay(
     });
     // A model's choices cannot be handed over, so several policies are tried.
     for choices in (0..64).map(|seed: u32| seed.wrapping_mul(0x9e37_79b9)) {
+        if rig.work() > fuel {
+            break;
+        }
         let mut input = Input { choices, ..input.clone() };
         match rig.trial(&mut input, &mut Zeros(*pair), terms) {
             Trial::Differs(difference) => {
@@ -124,6 +134,25 @@ fn replay(
     Err(false)
 }
 
+/// The miscompile behind a step of an induction that failed, if a whole run gets there.
+fn follow(
+    pair: &Pair,
+    failure: &Failure,
+    vscale: Option<u32>,
+    options: &Options,
+    oracle: Oracle,
+) -> Option<Verdict> {
+    let fuel = if options.effort == Effort::Quick { DEFAULT_FUEL / 16 } else { 16 * DEFAULT_FUEL };
+    let exact =
+        failure.leads.iter().find_map(|lead| replay(pair, lead, vscale, fuel, options).ok());
+    exact
+        .or_else(|| {
+            (oracle != Oracle::ProveOnly)
+                .then(|| long_runs(pair, &failure.leads, vscale, fuel, options))?
+        })
+        .filter(Verdict::is_fault)
+}
+
 /// Judges one pair. The same arguments always give the same judgement.
 pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
     let run = |effort| check(pair, &Options { effort, ..*options });
@@ -147,7 +176,14 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
             return judgement;
         }
     }
-    let Proof { outcome, queries } = attempt(pair, limits(options.effort, oracle == Oracle::Audit));
+    let Proof { outcome, queries, failure } =
+        attempt(pair, limits(options.effort, oracle == Oracle::Audit));
+    if let Some(verdict) = failure
+        .as_ref()
+        .and_then(|(failure, vscale)| follow(pair, failure, *vscale, options, oracle))
+    {
+        return with(verdict);
+    }
     let own_bug = |what: &str| {
         with(Verdict::Inconclusive { reason: format!("{what}, which is a bug in lanehunt") })
     };
@@ -157,11 +193,19 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
             // Runs go past the bounds.
             let judgement = run_on(judgement);
             let Verdict::Tested { runs, .. } = judgement.verdict else { return judgement };
-            return Judgement { verdict: Verdict::Bounded { bounds, runs, queries }, ..judgement };
+            let open = failure.map(|(failure, _)| {
+                format!("no proof for every trip count: {}", failure.obligation)
+            });
+            let notes = judgement.notes.into_iter().chain(open).collect();
+            return Judgement {
+                verdict: Verdict::Bounded { bounds, runs, queries },
+                notes,
+                ..judgement
+            };
         }
         Outcome::Suspect { inputs, vscale, mut is_exact } => {
             for input in &inputs {
-                match replay(pair, input, vscale, options) {
+                match replay(pair, input, vscale, DEFAULT_FUEL, options) {
                     Ok(verdict) => return with(verdict),
                     Err(is_plainly_right) => is_exact &= is_plainly_right,
                 }

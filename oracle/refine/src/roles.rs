@@ -75,6 +75,11 @@ impl Roles {
             .unwrap_or_default()
     }
 
+    /// Whether the function calls another that has a body.
+    pub fn follows_calls(&self) -> bool {
+        self.functions.len() > 1
+    }
+
     /// The role of what an instruction of the source loads.
     pub fn result(&self, site: Site) -> Role {
         self.functions.get(&site.function).map(|roles| roles.results[site.inst]).unwrap_or_default()

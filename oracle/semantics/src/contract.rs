@@ -1,8 +1,8 @@
 //! What the attributes of a function, and of a call of it, say about one call.
 
 use lanehunt_ir::{
-    Attr, AttrList, Attrs, Captured, Function, FunctionType, GlobalId, Inst, ModRef, Op, Type,
-    TypeId,
+    Attr, AttrList, Attrs, Captured, Function, FunctionType, Global, GlobalId, Inst, ModRef, Op,
+    Type, TypeId,
 };
 
 use crate::{Fields, Promises, Shapes, Unsupported};
@@ -49,6 +49,7 @@ pub struct Contract {
     /// Whether it may read memory other than through its arguments, and write the same.
     pub keeps_state: bool,
     pub noreturn: bool,
+    always_inline: bool,
     /// It may neither end the program, nor run for ever, nor unwind.
     pub must_return: bool,
     /// An attribute whose effect is not modelled.
@@ -170,6 +171,7 @@ impl Contract {
                 .contains(ModRef::WRITE),
             keeps_state: ["inaccessiblemem", "other"].map(allowed).contains(&ModRef::all()),
             noreturn: has("noreturn"),
+            always_inline: has("alwaysinline"),
             must_return: has("willreturn") && has("nounwind"),
             doubt: lists.iter().find_map(|list| doubt(list)),
         })
@@ -205,6 +207,13 @@ impl Contract {
             .iter()
             .filter_map(|&value| module.type_of(caller, value));
         Self::new(shapes, &lists, arguments, inst.ty)
+    }
+
+    /// The body that such a call of `callee` is certain to run. `alwaysinline` asks for the one at
+    /// hand, even where the linker could put another in its place.
+    pub fn body<'m>(&self, callee: &'m Global) -> Option<&'m Function> {
+        let is_final = self.always_inline || !callee.linkage.is_interposable();
+        callee.function().filter(|function| is_final && !function.is_declaration())
     }
 
     /// What `memory(...)` allows through arguments and elsewhere, if it limits anything.

@@ -79,20 +79,34 @@ impl Terms {
         let spare = addends
             .iter()
             .map(|addend| addend.1)
-            .fold(constant, |all, coefficient| all | coefficient)
+            .fold(0, |all, coefficient| all | coefficient)
             .trailing_zeros()
             .min(low);
         let top = low + width;
         if low > 0 && spare == 0 && top == self.width(sum) {
             return None;
         }
-        // Low bits that are zero in every addend carry nothing into the rest.
+        // Low bits that are zero in every addend but the constant carry nothing into the rest.
         let narrow: Addends = addends
             .iter()
             .map(|&(term, coefficient)| (self.extract(0, top - spare, term), coefficient >> spare))
             .collect();
         let narrow = self.combine(top - spare, &narrow, constant >> spare);
         Some(self.extract(low - spare, width, narrow))
+    }
+
+    /// A term less its own low bits, as a multiple, so that those bits are known to be zero.
+    pub(super) fn rounded_down(&mut self, width: u32, a: Term, b: Term) -> Option<Term> {
+        let (Kind::Extend { signed: false }, &[low]) = (self[b].kind, &self[b].args[..]) else {
+            return None;
+        };
+        let bits = self.width(low);
+        if bits > 12 || self.extract(0, bits, a) != low {
+            return None;
+        }
+        let high = self.extract(bits, width - bits, a);
+        let high = self.resize(width - bits, width, false, high);
+        Some(self.combine(width, &[(high, 1 << bits)], 0))
     }
 
     pub(super) fn extension(&mut self, signed: bool, width: u32, a: Term) -> Option<Term> {

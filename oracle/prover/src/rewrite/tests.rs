@@ -100,7 +100,10 @@ impl Builder {
 
 fn flaw(t: &mut Terms, solver: &mut Solver) -> Option<String> {
     solver.version().unwrap();
-    audit(t, &mut Asker::new(solver, 80_000_000, u64::MAX))
+    let mut asker = Asker::new(std::mem::take(solver), 80_000_000, u64::MAX);
+    let flaw = audit(t, &mut asker);
+    *solver = asker.solver;
+    flaw
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn no_rule_is_proved_or_refuted_wrongly() {
         let module = module(&text);
         for (_, name) in labelled(&text, "; expect:") {
             let pair = rule(&module, name);
-            match crate::judge(&pair, lanehunt_refine::Effort::Quick).verdict {
+            match crate::judge(&pair, lanehunt_refine::Effort::Thorough).verdict {
                 Verdict::Inconclusive { .. } => drop(prove(&pair)),
                 verdict => score.add(name, &pair, !verdict.is_fault()),
             }
@@ -123,13 +123,15 @@ fn known_faults_are_refuted() {
 }
 
 #[test]
-fn kernels_are_proved_at_least_within_bounds() {
+fn kernels_are_proved_for_every_trip_count() {
     let mut failures = Vec::new();
     outputs("kernels", [".src.ll", ".tgt.ll"], |name, pair| {
         let judgement = prove(pair);
-        let expected = if pair.source.function().order.len() == 1 { "proved" } else { "bounded" };
-        failures
-            .extend((judgement.verdict.name() != expected).then(|| format!("{name}: {judgement}")));
+        let is_whole = match &judgement.verdict {
+            Verdict::Bounded { bounds, .. } => bounds.starts_with("every trip count"),
+            verdict => verdict.name() == "proved",
+        };
+        failures.extend((!is_whole).then(|| format!("{name}: {judgement}")));
     });
     assert_none(&failures);
 }

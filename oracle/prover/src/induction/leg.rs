@@ -1,0 +1,219 @@
+//! Runs one side from a loop header to the next, keeping its terms as plain as a bounded run's.
+//!
+//! With a counter that is not a constant, masks and extensions no longer fold. What the premises
+//! of the segment decide of them is put in their place.
+
+use lanehunt_ir::{BlockId, InstId};
+use lanehunt_semantics::{Domain, IntOp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arithmetic::{Arithmetic, Premises};
+use super::stage::Context;
+use crate::aliasing::{Claims, Instance};
+use crate::case::{Case, Side, Stop};
+use crate::execute::Frame;
+use crate::lanes::Lane;
+use crate::terms::{FALSE, Kind, TRUE, Term, Terms, ones, signed};
+
+/// What a case has when it is a segment of an induction.
+pub struct Leg<'a> {
+    pub(super) arithmetic: &'a mut Arithmetic,
+    /// The premises with which the segment starts.
+    pub(super) core: Vec<Term>,
+    pub(super) context: Context,
+    /// The conditions that have been asked about, and whether they hold, if that is known.
+    pub(super) asked: FxHashMap<Term, bool>,
+    /// The loop that the run keeps to, with its branches merged. Without one it splits at them.
+    pub region: Option<usize>,
+    /// The loop that this iteration is known not to leave.
+    pub(super) stays_in: Option<usize>,
+    pub inst: Option<InstId>,
+}
+
+/// Where a leg ends: at a block, with the lanes for its phis, or else at a return, with the result.
+pub struct End {
+    pub block: Option<BlockId>,
+    pub guard: Term,
+    pub lanes: Vec<Lane>,
+}
+
+impl<'a> Case<'a, '_> {
+    pub(super) fn leg(&mut self) -> &mut Leg<'a> {
+        self.leg.as_mut().expect("the case is a segment")
+    }
+
+    /// Asks about the premises with which the segment started.
+    pub(super) fn by_core<T>(
+        &mut self,
+        ask: impl FnOnce(&mut Arithmetic, &mut Terms, Premises) -> T,
+    ) -> T {
+        let Leg { arithmetic, core, context, .. } =
+            self.leg.as_mut().expect("the case is a segment");
+        ask(
+            arithmetic,
+            self.t,
+            Premises { facts: core, roots: &self.roots, counters: &context.counters },
+        )
+    }
+
+    /// Whether a condition is ruled out, by the first premises or else by all that is assumed.
+    pub(super) fn is_impossible(&mut self, condition: Term) -> bool {
+        if self.by_core(|arithmetic, t, premises| arithmetic.excludes(t, premises, condition)) {
+            return true;
+        }
+        let facts = self.facts.premises();
+        facts.len() > self.leg().core.len()
+            && self.by_core(|arithmetic, t, premises| {
+                arithmetic.excludes(t, Premises { facts: &facts, ..premises }, condition)
+            })
+    }
+
+    /// Puts in each lane the constant that it is known to be.
+    pub fn recall(&mut self, lanes: &mut [Lane]) {
+        let Some(leg) = self.leg.as_ref().filter(|leg| !leg.context.known.is_empty()) else {
+            return;
+        };
+        for lane in lanes {
+            lane.bits = leg.context.known.get(&lane.bits).copied().unwrap_or(lane.bits);
+        }
+    }
+
+    /// Decides the masks among some lanes, and takes constants out of their extensions.
+    pub fn simplify(&mut self, lanes: &mut [Lane]) {
+        self.recall(lanes);
+        let Some(leg) = &mut self.leg else { return };
+        let mut varying: Vec<_> = lanes
+            .iter_mut()
+            .filter(|lane| {
+                lane.poison != TRUE
+                    && (self.t.width(lane.bits) == 1
+                        || matches!(
+                            self.t[lane.bits].kind,
+                            Kind::Extend { .. } | Kind::Xor | Kind::Or
+                        ))
+                    && leg.arithmetic.follows_a_counter(self.t, lane.bits, &leg.context.counters)
+            })
+            .collect();
+        if varying.first().is_some_and(|lane| self.t.width(lane.bits) == 1) {
+            let conditions = self.unasked(varying.iter().map(|lane| lane.bits));
+            if !conditions.is_empty() {
+                for fact in self
+                    .by_core(|arithmetic, t, premises| arithmetic.decided(t, premises, &conditions))
+                {
+                    self.learn(fact);
+                }
+            }
+            return self.recall(lanes);
+        }
+        // Each candidate is a form, and the condition that it is as good as the lane wherever that matters.
+        let forms: Vec<_> = varying
+            .iter()
+            .map(|lane| {
+                let form = self.as_a_sum(lane.bits)?;
+                let cases = [self.t.not(self.guard), lane.poison, self.t.equal(lane.bits, form)];
+                Some((form, self.t.any(&cases)))
+            })
+            .collect();
+        let claims = self.unasked(forms.iter().flatten().map(|&(_, claim)| claim));
+        for claim in self.by_core(|arithmetic, t, premises| arithmetic.implied(t, premises, claims))
+        {
+            self.leg().asked.insert(claim, true);
+        }
+        for (lane, form) in varying.iter_mut().zip(forms) {
+            lane.bits = form
+                .filter(|(_, claim)| self.leg().asked[claim])
+                .map_or(lane.bits, |(form, _)| form);
+        }
+    }
+
+    /// A narrow index of a GEP, as wide as the address.
+    pub fn widened_index(&mut self, index: Lane, width: u32) -> Lane {
+        let mut wide = [Lane {
+            bits: self.t.resize(self.t.width(index.bits), width, true, index.bits),
+            ..index
+        }];
+        self.simplify(&mut wide);
+        wide[0]
+    }
+
+    fn unasked(&mut self, conditions: impl Iterator<Item = Term>) -> Vec<Term> {
+        let asked = &mut self.leg().asked;
+        let mut new = FxHashSet::default();
+        let unasked = conditions.filter(|&it| !asked.contains_key(&it) && new.insert(it)).collect();
+        asked.extend(new.into_iter().map(|condition| (condition, false)));
+        unasked
+    }
+
+    /// A sum that a term is likely to equal.
+    fn as_a_sum(&mut self, term: Term) -> Option<Term> {
+        let (width, args) = (self.t.width(term), self.t[term].args.clone());
+        match (self.t[term].kind, &args[..]) {
+            (Kind::Extend { signed: is_signed }, &[narrow]) => {
+                let (from, (base, offset)) = (self.t.width(narrow), self.t.split(narrow));
+                let base = self.t.resize(from, width, is_signed, base);
+                (offset != 0)
+                    .then(|| self.t.int_with(IntOp::Add, width, base, signed(from, offset) as u128))
+            }
+            (Kind::Xor, &[mask, other]) if self.t.value(mask) == Some(ones(width)) => {
+                Some(self.t.int(IntOp::Sub, width, mask, other))
+            }
+            (Kind::Or, &[constant, other]) => {
+                let low = self.t.value(constant)?.ilog2() + 1;
+                let low = self.t.extract(0, low, other);
+                (self.t.value(low)? & self.t.value(constant)? == 0)
+                    .then(|| self.t.int(IntOp::Add, width, constant, other))
+            }
+            _ => None,
+        }
+    }
+
+    /// Notes what a condition that holds says of the values of terms.
+    pub(super) fn learn(&mut self, condition: Term) {
+        for fact in [condition].into_iter().chain(self.t.parts(Kind::And, condition)) {
+            let mut values = vec![(fact, TRUE), (self.t.not(fact), FALSE)];
+            if let (Kind::Equal, &[a, b]) = (self.t[fact].kind, &self.t[fact].args[..]) {
+                values.extend(
+                    [(a, b), (b, a)]
+                        .into_iter()
+                        .filter(|&(_, constant)| self.t.value(constant).is_some()),
+                );
+            }
+            let values = values.into_iter().filter(|&(term, _)| self.t.value(term).is_none());
+            self.leg.as_mut().expect("the case is a segment").context.known.extend(values);
+        }
+    }
+
+    /// The condition of a branch that decides where the leg ends: a constant, unless the run keeps to a loop.
+    pub fn steer(
+        &mut self,
+        frame: &Frame,
+        condition: Term,
+        targets: [BlockId; 2],
+    ) -> Result<Term, Stop> {
+        let (flow, opposite) = (&frame.program.flow, self.t.not(condition));
+        if let Some(each) = self.leg().stays_in {
+            let inside = targets.map(|block| flow.is_in(block, each));
+            if inside[0] != inside[1] {
+                self.demand(if inside[0] { condition } else { opposite });
+                return Ok(self.t.truth(inside[0]));
+            }
+        }
+        for (claim, value) in [(condition, TRUE), (opposite, FALSE)] {
+            if self.facts.implies(self.t, self.guard, claim) {
+                return Ok(value);
+            }
+        }
+        if self.leg().region.is_some() { Ok(condition) } else { Err(Stop::Split(condition)) }
+    }
+
+    /// Adds to the claims of a source access that it never meets those of some other instructions.
+    pub fn add_exclusions(&self, claims: &mut Claims) {
+        if let Some(Leg { inst: Some(inst), context, .. }) =
+            self.leg.as_ref().filter(|_| self.side == Side::Source)
+            && let Some(others) = context.exclusions.get(inst)
+        {
+            claims.scopes.push(Instance::Instruction(*inst));
+            claims.noalias.extend(others.iter().copied().map(Instance::Instruction));
+        }
+    }
+}

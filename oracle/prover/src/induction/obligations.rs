@@ -1,0 +1,103 @@
+//! Shows the goals of a segment, or else makes a lead of one that fails.
+
+use indexmap::IndexMap;
+use lanehunt_ir::IntPredicate;
+use lanehunt_semantics::Domain;
+
+use super::stage::Stage;
+use super::{Failure, Halt};
+use crate::case::{Case, Goal};
+use crate::goals::{Decision, Goals, leaves};
+use crate::terms::{Kind, TRUE, Term, Unknown};
+
+/// A lead is sought within each of these trip counts in turn, since a short run is a better witness.
+const LENGTHS: [u128; 3] = [1 << 10, 1 << 17, 1 << 21];
+
+impl Case<'_, '_> {
+    /// Shows all the goals so far, which together say `obligation`.
+    pub(super) fn discharge(&mut self, stage: &Stage, obligation: &str) -> Result<(), Halt> {
+        // Those about the same counters and objects go to the solver together.
+        let mut groups = IndexMap::<Option<Vec<Term>>, indexmap::IndexSet<Goal>>::new();
+        for goal in std::mem::take(&mut self.goals) {
+            let leg = self.leg.as_mut().expect("the case is a segment");
+            let leaves = leg.arithmetic.leaves(self.t, goal.wrong);
+            let is_data = |leaf: &Term| {
+                matches!(self.t[*leaf].kind, Kind::Read | Kind::Var(Unknown::State(_)))
+                    && self.t.width(*leaf) > 1
+                    && !leg.context.counters.contains(leaf)
+            };
+            let mut objects: Vec<_> = leaves
+                .iter()
+                .copied()
+                .filter(|&leaf| matches!(self.t[leaf].kind, Kind::Var(Unknown::Size(_))))
+                .collect();
+            objects.sort_unstable();
+            groups
+                .entry((!leaves.iter().any(is_data)).then_some(objects))
+                .or_default()
+                .insert(goal);
+        }
+        let mut left = Vec::new();
+        for (objects, goals) in groups {
+            let failures: Vec<_> =
+                goals.iter().map(|goal| self.t.and(goal.context, goal.wrong)).collect();
+            let any = self.t.any(&failures);
+            if objects.is_none() || !self.is_impossible(any) {
+                left.extend(goals);
+            }
+        }
+        if left.is_empty() {
+            return Ok(());
+        }
+        let (premises, frame) = (self.facts.premises(), self.frame(stage.arguments.clone()));
+        let goals = Goals { goals: Default::default(), premises, for_all: Vec::new(), frame };
+        let indexed = goals.index_premises(self.t);
+        for goal in left {
+            let failure = self.t.and(goal.context, goal.wrong);
+            let asker = &mut self.leg.as_mut().expect("the case is a segment").arithmetic.asker;
+            if goals.try_locally(self.t, asker, goal, &indexed)
+                == crate::solver::Answer::Unsatisfiable
+                || self.is_impossible(failure)
+            {
+                continue;
+            }
+            if self.is_impossible(TRUE) {
+                return Ok(());
+            }
+            let leads = self.lead(&goals, failure).into_iter().collect();
+            return Err(Halt::Failed(Failure {
+                obligation: format!("it cannot show that {obligation}"),
+                leads,
+            }));
+        }
+        Ok(())
+    }
+
+    /// An input that may run as far as a step that fails like this.
+    fn lead(&mut self, goals: &Goals, failure: Term) -> Option<lanehunt_interpreter::Input> {
+        let facts = [&goals.premises[..], &[failure]].concat();
+        let mut counts: Vec<_> = leaves(self.t, &facts)
+            .into_iter()
+            .filter(|&leaf| matches!(self.t[leaf].kind, Kind::Var(Unknown::Turn(_))))
+            .collect();
+        counts.sort_unstable();
+        let leg = self.leg.as_mut().expect("the case is a segment");
+        counts.extend(leg.context.trip.as_ref().and_then(|trip| trip.last));
+        LENGTHS.into_iter().find_map(|most| {
+            let short = counts.iter().map(|&count| {
+                let width = self.t.width(count);
+                self.t.compare_with(
+                    IntPredicate::Ule,
+                    width,
+                    count,
+                    most.min(crate::terms::ones(width)),
+                )
+            });
+            let facts: Vec<_> = short.chain(facts.iter().copied()).collect();
+            match goals.model(self.t, &mut leg.arithmetic.asker, &facts, &[]) {
+                Decision::Model(input, _) => Some(input),
+                _ => None,
+            }
+        })
+    }
+}
