@@ -36,8 +36,9 @@ impl<'m> Damage<'m> {
         if let Some((source, target)) =
             subject(self.source).zip(optimised.as_ref().and_then(subject))
             && let Ok(pair) = Pair::new(source, target)
-            && let Verdict::Miscompile(fault) = check(&pair, &Options::default()).verdict
-            && matches!(fault.kind, Kind::WrongValue | Kind::WrongMemory | Kind::WrongCall)
+            && let verdict = check(&pair, &Options::default()).verdict
+            && is_wrong_result(&verdict)
+            && let Verdict::Miscompile(fault) = verdict
         {
             let note = format!("`opt -O2` turns this into a wrong result {fault}");
             judgement.notes.push(note.replace('\n', "\n  "));
@@ -50,6 +51,11 @@ fn is_claim(kind: Kind) -> bool {
     matches!(kind, Kind::NewUb | Kind::MorePoison)
 }
 
+/// Whether a run on a machine would show it.
+pub(crate) fn is_wrong_result(verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Miscompile(fault) if matches!(fault.kind, Kind::WrongValue | Kind::WrongMemory | Kind::WrongCall))
+}
+
 fn optimise(runner: &mut Runner, target: &Module) -> Result<Option<Module>, Error> {
     let text = print_module(target, LlvmVersion(runner.llvm().version.major()));
     let Outcome::Output(text) = runner.run(&Flags::parse(["-O2"])?, text.as_bytes())? else {
@@ -58,7 +64,7 @@ fn optimise(runner: &mut Runner, target: &Module) -> Result<Option<Module>, Erro
     Ok(parse(&text).ok().filter(|module| verify(module).is_ok()).map(without_claims))
 }
 
-fn without_claims(mut module: Module) -> Module {
+pub(crate) fn without_claims(mut module: Module) -> Module {
     for global in module.globals.values_mut() {
         let GlobalKind::Function(function) = &mut global.kind else { continue };
         // Those of a callee that is not run say what it may do.

@@ -23,6 +23,7 @@ use crate::trial::{Trial, conclude, dialect};
 
 /// libFuzzer's longest input, by default.
 const PADDED_BYTES: usize = 4096;
+const SALT_BYTES: usize = 8;
 
 /// libFuzzer clears this section before each run, and keeps an input that sets a new counter.
 #[allow(unsafe_code)]
@@ -69,7 +70,7 @@ fn find_fault(
         }
     };
     let version = dialect(runner.llvm())?;
-    let program = generate(target, version, &mut Unstructured::new(&padded(bytes)));
+    let program = generate(target, version, &mut Unstructured::new(&padded(target, bytes)));
     let mut trial = Trial::new(target, program, &Flags::default(), version)?;
     let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
     let shapes = if trial.flags.inlines() { inlined_shapes } else { shapes };
@@ -83,8 +84,11 @@ fn find_fault(
 
 /// libFuzzer starts from a few bytes, which would make only the plainest programs. The padding is
 /// the same every time, so that a small mutation stays small.
-fn padded(bytes: &[u8]) -> Vec<u8> {
-    let padding = (bytes.len()..PADDED_BYTES).map(|position| hash(hash(position)) as u8);
+fn padded(target: Target, bytes: &[u8]) -> Vec<u8> {
+    // A call graph's first bytes only enable features, so they choose the padding as well.
+    let is_call_graph = matches!(target, Target::Inline | Target::MlirInline);
+    let salt = if is_call_graph { hash(&bytes[..bytes.len().min(SALT_BYTES)]) } else { 0 };
+    let padding = (bytes.len()..PADDED_BYTES).map(|position| hash(hash(position) ^ salt) as u8);
     bytes.iter().copied().chain(padding).collect()
 }
 

@@ -11,6 +11,8 @@ mod job;
 mod output;
 mod parallel;
 mod patience;
+#[cfg(test)]
+mod planted;
 mod proofs;
 mod recorder;
 mod store;

@@ -75,14 +75,16 @@ pub(crate) fn judge(
             pairs.retain(|pair| only.is_none_or(|name| pair.source.name() == name));
             let options = Options { effort, flags_are_local: flags.are_local() };
             let mut misshapen = faults_in_structure(source, target, flags);
-            check_all(&pairs, &options, oracle, &mut |judgement| {
+            check_all(&pairs, &options, oracle, &mut |mut judgement| {
                 // A function that is judged alone stands for its callees too.
                 let own = misshapen.remove(judgement.function.as_str());
                 match own.or_else(|| only.and_then(|_| Some(misshapen.pop_first()?.1))) {
-                    Some(crash) if !judgement.verdict.is_fault() => {
-                        each(Failure::Crash(crash).judgement(&judgement.function));
+                    Some(crash) if judgement.verdict.is_fault() => {
+                        judgement.notes.push(format!("{}, {}", crash.signature, crash.log));
+                        each(judgement);
                     }
-                    _ => each(judgement),
+                    Some(crash) => each(Failure::Crash(crash).judgement(&judgement.function)),
+                    None => each(judgement),
                 }
             });
             Ok(())

@@ -96,7 +96,7 @@ impl Pipeline<'_> {
 
 impl Tool for Pipeline<'_> {
     /// MLIR looks symbols up by a scan, and a failure repeats the work on a whole batch.
-    const LARGEST_BATCH: usize = 128;
+    const LARGEST_BATCH: usize = 256;
     const TIME_FOR_A_MEMBER: f64 = 0.05;
 
     fn limits(&self) -> &Limits {

@@ -5,6 +5,8 @@ use crate::{Flags, is_tool};
 
 /// Parts of the names of flags and passes that load code, start programs or write files.
 const UNSAFE_WORDS: &[&str] = &[
+    "actions",
+    "binary",
     "changed",
     "channel",
     "dir",

@@ -66,6 +66,10 @@ impl Generator<'_, '_> {
     pub fn call_statement(&mut self, index: usize) {
         let callee = self.callees[index].summary.clone();
         if callee.is_ordinary() {
+            if !callee.signature.copies().is_empty() && self.dice.chance(5) {
+                let condition = self.rare_condition();
+                self.guarded(condition, |g| g.call_with_too_little_alignment(index, &callee));
+            }
             return self.repeated_call(index, &callee);
         }
         let condition = match callee.must_not_run {
@@ -74,6 +78,14 @@ impl Generator<'_, '_> {
             false => self.condition(),
         };
         self.guarded(condition, |g| g.repeated_call(index, &callee));
+    }
+
+    /// Inliners raise the alignment of an alloca to spare a copy. They get to do that only where
+    /// the source may be undefined, as it is on this path.
+    fn call_with_too_little_alignment(&mut self, index: usize, callee: &Summary) {
+        let cells: Vec<_> = callee.signature.cells.iter().map(|_| self.local(4)).collect();
+        let given = self.call(index, callee, &cells, None);
+        self.take(given);
     }
 
     /// A second call gets the same pointers in another order, so that claims about one are false of
@@ -112,17 +124,17 @@ impl Generator<'_, '_> {
     }
 
     fn cells_for(&mut self, callee: &Summary, allowed: Roots) -> Option<Vec<Pointer>> {
+        let opposites = match self.body.pointers.iter().rfind(|it| it.opposite.is_some()) {
+            Some(&last) if (last.roots - allowed).is_empty() && self.dice.chance(70) => {
+                let is_other = |it: &&Pointer| it.opposite.is_some_and(|(of, _)| of == last.value);
+                [Some(last), self.body.pointers.iter().find(is_other).copied()]
+            }
+            _ => [None; 2],
+        };
         (0..TRIES).find_map(|attempt| {
             let mut cells: Vec<Pointer> = Vec::new();
             for wanted in &callee.signature.cells {
-                let opposite = cells.last().and_then(|cell| cell.opposite);
-                let opposite = opposite.and_then(|(value, _)| {
-                    self.body
-                        .pointers
-                        .iter()
-                        .find(|it| it.value == value && cells.len() == 1)
-                        .copied()
-                });
+                let opposite = opposites.get(cells.len()).copied().flatten();
                 // Later tries avoid the roots that are passed already.
                 let taken = cells.iter().fold(Roots::NONE, |all, cell| all | cell.roots);
                 let cell = match attempt {

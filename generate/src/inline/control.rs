@@ -181,6 +181,10 @@ impl Generator<'_, '_> {
             g.body.data.push(Datum { value: counter, kind: Kind::Int, is_defined: true });
             g.body.pointers.extend(swapped.into_iter().flat_map(|pair| [pair; 2]).flatten());
             start(g, counter);
+            // What held of one iteration's call is then false across two.
+            if swapped.is_some() && !g.callees.is_empty() && !g.body.is_plain && g.dice.chance(60) {
+                return g.any_call();
+            }
             g.statements(2);
         });
         let next = self.b.binary_with(BinOp::Add, Ty::I32, counter, 1);

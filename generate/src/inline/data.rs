@@ -1,8 +1,6 @@
 //! Values that are passed and returned, but never used as an address.
 
-use lanehunt_ir::{
-    BinOp, CastOp, ConstExpr, ConstKind, Flags, FloatKind, IntPredicate, Op, Type, TypeId, Value,
-};
+use lanehunt_ir::{BinOp, CastOp, Flags, FloatKind, IntPredicate, Op, Type, TypeId, Value};
 
 use super::Generator;
 use super::effects::Roots;
@@ -168,11 +166,6 @@ impl Generator<'_, '_> {
             let ty = self.b.module.types.intern(Type::Array { element, len: LOG_LENGTH.into() });
             (self.b.variable(ty, 16), 0)
         });
-        let (Value::Const(base), 1..) = (log, entry) else { return log };
-        let operands = vec![base, self.b.element(Ty::I64, entry.into())];
-        let gep = ConstExpr { op: Op::Gep { source: element }, flags: Flags::INBOUNDS, operands };
-        Value::Const(
-            self.b.module.constants.intern(self.b.type_of(log), ConstKind::Expr(gep.into())),
-        )
+        if entry == 0 { log } else { self.offset(log, 4 * i64::from(entry)) }
     }
 }

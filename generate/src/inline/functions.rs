@@ -131,6 +131,7 @@ impl Generator<'_, '_> {
         for _ in 0..self.dice.between(1, 4) {
             self.statement();
         }
+        self.use_idle_cells();
         if !is_interposable && self.dice.uses(Unreachable, 15) {
             self.body.summary.seldom_returns = true;
             self.dead_end();
@@ -155,6 +156,20 @@ impl Generator<'_, '_> {
         let address = self.close(&name, linkage, attribute);
         let summary = std::mem::take(&mut self.body.summary);
         self.callees.push(Callee { address, summary, is_called: false });
+    }
+
+    /// A claim about a parameter that is never accessed cannot be wrong.
+    fn use_idle_cells(&mut self) {
+        for at in 0..self.body.summary.signature.cells.len() {
+            let cell = self.body.pointers[at];
+            if self.body.summary.effects.accessed().meets(cell.roots) || self.dice.chance(25) {
+                continue;
+            }
+            match self.body.writable.meets(cell.roots) && self.dice.chance(50) {
+                true => self.store_to(cell),
+                false => self.load_from(cell),
+            }
+        }
     }
 
     /// Builds `@f`, from which every callee is reached.
@@ -338,6 +353,7 @@ impl Summary {
         for roots in [reads, writes].into_iter().filter(|roots| roots.meets(all)) {
             *roots |= all;
         }
-        self.is_loose = true;
+        // Nor may a pass then move or drop its calls.
+        (self.effects.may_exit, self.effects.may_unwind, self.is_loose) = (true, true, true);
     }
 }

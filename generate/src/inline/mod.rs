@@ -35,7 +35,7 @@ pub const SHARES: &[(Feature, usize)] = &[
     (Phis, 30),
     (Captures, 18),
     (ReturnedPointers, 15),
-    (SwappedPointers, 25),
+    (SwappedPointers, 40),
     (RepeatedCalls, 45),
     (Compares, 15),
     (MemoryIntrinsics, 25),
@@ -46,7 +46,7 @@ pub const SHARES: &[(Feature, usize)] = &[
     (LateAllocas, 10),
     (DynamicAllocas, 10),
     (Lifetimes, 30),
-    (Loops, 25),
+    (Loops, 30),
     (ParallelLoops, 10),
     (LoopAnnotations, 40),
     (DebugLocations, 8),
@@ -90,7 +90,9 @@ struct Generator<'a, 'data> {
 
 pub fn generate(inliner: Inliner, llvm: LlvmVersion, bytes: &mut Unstructured) -> Program {
     let mut dice = Dice::new(bytes);
-    dice.enable_some(SHARES.iter().copied());
+    // MLIR gets these wrong nearly every time, and an invalid module costs it a whole batch.
+    let is_rare = |feature| inliner == Inliner::Mlir && matches!(feature, MustTail | Interposable);
+    dice.enable_some(SHARES.iter().map(|&(it, share)| (it, if is_rare(it) { 1 } else { share })));
     let has_debug_info = dice.uses(DebugLocations, 100);
     let flags = match inliner {
         Inliner::Llvm => llvm_flags(&mut dice),

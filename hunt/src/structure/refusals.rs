@@ -56,15 +56,15 @@ fn refusal(module: &Module, call: &Call, global: &Global, is_mlir: bool) -> Opti
         call.invoke.is_none()
             && callee.function().is_some_and(|it| it.attrs.function.has("returns_twice"))
     };
-    let reason = if site.has("noinline") {
-        "a `noinline` call"
-    } else if own.has("noinline") && !site.has("alwaysinline") {
+    let reason = if own.has("noinline") && !site.has("alwaysinline") {
         "a `noinline` callee"
     } else if global.linkage.is_interposable()
         && !site.has("alwaysinline")
         && !own.has("alwaysinline")
     {
         "an interposable callee"
+    } else if site.has("noinline") {
+        "a `noinline` call"
     } else if callee.variadic
         && (is_mlir || first_calls.clone().any(|(_, it)| it.name.starts_with("llvm.va_start")))
     {
