@@ -15,8 +15,15 @@ impl Module {
     ///
     /// It keeps the module flags, and lists the compile units that it reaches.
     pub fn extract(&self, function: GlobalId) -> Module {
+        self.extract_all([function])
+    }
+
+    /// As [`Module::extract`], from several globals.
+    pub fn extract_all(&self, roots: impl IntoIterator<Item = GlobalId>) -> Module {
         let mut reach = Copier::new(self);
-        reach.global(function);
+        for root in roots {
+            reach.global(root);
+        }
         reach.named_metadata(|name| name == "llvm.module.flags");
         reach.drain();
         if reach.source_globals.is_sorted() {

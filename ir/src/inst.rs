@@ -145,6 +145,17 @@ impl Op {
         }
     }
 
+    pub fn successors_mut(&mut self) -> &mut [BlockId] {
+        match self {
+            Self::Br(target) => std::slice::from_mut(target),
+            Self::CondBr(targets) => targets,
+            Self::Switch(targets) => targets,
+            Self::Call(call) => call.invoke.as_mut().map_or(&mut [], |targets| targets),
+            Self::Opaque(opaque) => &mut opaque.successors,
+            _ => &mut [],
+        }
+    }
+
     pub fn is_terminator(&self) -> bool {
         match self {
             Self::Ret | Self::Br(_) | Self::CondBr(_) | Self::Switch(_) | Self::Unreachable => true,

@@ -4,8 +4,8 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Attachments, Attrs, ConstId, ConstKind, Constants, DataLayout, Function, MdId, MdNode, Name,
-    TypeId, Types, Value,
+    Attachments, Attrs, ConstId, ConstKind, Constants, DataLayout, Function, Inst, MdId, MdNode,
+    Name, Op, TypeId, Types, Value,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -109,6 +109,13 @@ impl Global {
             _ => None,
         }
     }
+
+    pub fn function_mut(&mut self) -> Option<&mut Function> {
+        match &mut self.kind {
+            GlobalKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
 }
 
 /// `==` compares handles too; [`same_structure`](crate::same_structure) does not.
@@ -134,6 +141,17 @@ impl Module {
     pub fn add_global(&mut self, global: Global) -> GlobalId {
         self.by_name.insert(global.name.clone(), self.globals.next_key());
         self.globals.push(global)
+    }
+
+    /// Gives each global the name that `new_name` returns for it. The names must stay distinct.
+    pub fn rename_globals(&mut self, mut new_name: impl FnMut(GlobalId, &Global) -> Option<Name>) {
+        self.by_name.clear();
+        for (id, global) in &mut self.globals {
+            if let Some(name) = new_name(id, global) {
+                global.name = name;
+            }
+            self.by_name.insert(global.name.clone(), id);
+        }
     }
 
     pub fn find(&self, name: &str) -> Option<GlobalId> {
@@ -163,6 +181,11 @@ impl Module {
             ConstKind::Global(global) => Some(*global),
             _ => None,
         }
+    }
+
+    /// The global that `inst` calls by name.
+    pub fn callee(&self, inst: &Inst) -> Option<GlobalId> {
+        matches!(inst.op, Op::Call(_)).then(|| self.as_global(inst.operands[0])).flatten()
     }
 
     /// The bits of a scalar integer constant.
