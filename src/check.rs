@@ -142,11 +142,7 @@ impl Check {
             ensure!(!verdicts.counts.is_empty(), "{name} defines no function");
             return verdicts.finish();
         }
-        let source = common.parse(&input).or_else(|ours| {
-            // LLVM upgrades spellings that are older than those we know.
-            let upgraded = common.runner().ok().and_then(|mut r| input.parse_through(&mut r).ok());
-            upgraded.filter(|module| module.definitions().next().is_some()).ok_or(ours)
-        })?;
+        let source = common.parse_or_upgrade(&input)?;
         ensure!(source.definitions().next().is_some(), "{} defines no function", input.name);
         let runs = if self.flags.is_empty() {
             match pair_within(&source) {

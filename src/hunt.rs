@@ -3,25 +3,19 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, value_parser};
 use lanehunt_generate::Target;
-use lanehunt_hunt::{Budget, Campaign, Event, Summary};
+use lanehunt_hunt::{Budget, Campaign, Event, Group, Summary};
 use lanehunt_passes::Flags;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::{Common, Oracle, print};
+use crate::{Common, INTERRUPTED, Oracle, Releases, catch_interrupts, line_eraser, print};
 
-const INTERRUPTED: u8 = 130;
 const GROUPS_SHOWN: usize = 20;
 const REASONS_SHOWN: usize = 3;
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Args)]
 pub struct Hunt {
@@ -49,9 +43,11 @@ pub struct Hunt {
     /// The share of the time that goes to proofs; at 100 every program has one
     #[arg(long, value_name = "PERCENT", default_value_t = 10, value_parser = value_parser!(u8).range(0..=100))]
     proof_share: u8,
-    /// Store findings as they were generated, as every hunt does
-    #[arg(long)]
+    /// Store findings as they were generated, grouped only by their symptoms
+    #[arg(long, conflicts_with = "releases")]
     no_reduce: bool,
+    #[command(flatten)]
+    releases: Releases,
     /// Flags for opt, laid over each program's own
     #[arg(last = true)]
     flags: Vec<String>,
@@ -84,17 +80,12 @@ impl Hunt {
             seed: self.seed.unwrap_or(default_seed),
             jobs: self.jobs.map_or(cores, usize::from),
             proof_share: if self.oracle == Oracle::Test { 0 } else { self.proof_share },
+            reduces: !self.no_reduce,
+            releases: self.releases.find()?,
             folder: self.out,
         };
-        // The first signal ends the hunt with its summary, and a second ends it at once.
-        let interrupt = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            let status = INTERRUPTED.into();
-            signal_hook::flag::register_conditional_shutdown(signal, status, interrupt.clone())?;
-            signal_hook::flag::register(signal, interrupt.clone())?;
-        }
-
-        let clear = if io::stderr().is_terminal() { CLEAR_LINE } else { "" };
+        let interrupt = catch_interrupts()?;
+        let clear = line_eraser().unwrap_or_default();
         let summary = campaign.run(&interrupt, |event| match event {
             Event::Started(Summary { targets, llvm, seed, jobs, .. }) => {
                 eprintln!("Hunting {} in {llvm}; seed {seed}, jobs {jobs}", targets.join(", "));
@@ -111,7 +102,7 @@ impl Hunt {
         });
         eprint!("{clear}");
         let summary = summary?;
-        let text = describe(&summary, &campaign.folder)?;
+        let text = describe(&summary, &campaign)?;
         if common.json {
             eprintln!("{text}");
         } else {
@@ -132,7 +123,7 @@ fn progress(summary: &Summary) -> String {
     )
 }
 
-fn describe(summary: &Summary, folder: &Path) -> Result<String> {
+fn describe(summary: &Summary, campaign: &Campaign) -> Result<String> {
     let mut text = format!("{}\n{}", summary.llvm, progress(summary));
     write!(text, ", {} inconclusive", summary.count("inconclusive"))?;
     if !summary.finished {
@@ -144,15 +135,14 @@ fn describe(summary: &Summary, folder: &Path) -> Result<String> {
         write!(text, "\n  {count} inconclusive: {reason}")?;
     }
 
-    let mut groups: Vec<_> = summary.groups.iter().filter(|(_, group)| group.hits > 0).collect();
-    groups.sort_by_key(|(_, group)| Reverse(group.hits));
-    let miscompile = groups.iter().find(|(_, group)| !group.findings[0].contains("crash"));
-    let Some((_, commonest)) = miscompile.or(groups.first()) else {
-        return Ok(text + "\nNo fault found.");
-    };
-    write!(text, "\n\n{:>6}  {:<29}  group", "hits", "a finding")?;
-    for (name, group) in groups.iter().take(GROUPS_SHOWN) {
-        write!(text, "\n{:>6}  {:<29}  {name}", group.hits, group.findings[0])?;
+    let groups = summary.ranked();
+    let Some((_, gravest)) = groups.first() else { return Ok(text + "\nNo fault found.") };
+    let shown = &groups[..groups.len().min(GROUPS_SHOWN)];
+    let ids = shown.iter().map(|(_, group)| group.findings[0].len()).max().unwrap_or(0);
+    let impacts = shown.iter().map(|(_, group)| group.impact.to_string().len()).max().unwrap_or(0);
+    write!(text, "\n\n{:>6}  {:<ids$}  {:<impacts$}  group", "hits", "finding", "impact")?;
+    for (name, Group { hits, findings, impact, .. }) in shown {
+        write!(text, "\n{hits:>6}  {:<ids$}  {impact:<impacts$}  {name}", findings[0])?;
     }
     if groups.len() > GROUPS_SHOWN {
         write!(
@@ -162,14 +152,21 @@ fn describe(summary: &Summary, folder: &Path) -> Result<String> {
             groups.len() - GROUPS_SHOWN
         )?;
     }
-    let findings = folder.join("findings");
+    let findings = campaign.folder.join("findings");
     let stored: usize = groups.iter().map(|(_, group)| group.findings.len()).sum();
-    let example = findings.join(&commonest.findings[0]).join("report.md");
+    let example = findings.join(&gravest.findings[0]).join("report.md");
     write!(
         text,
         "\n\n{stored} findings in {}. Start with {}",
         findings.display(),
         example.display()
     )?;
+    let whole = groups.iter().filter(|(_, group)| !group.reduced).count();
+    if campaign.reduces && whole > 0 {
+        write!(
+            text,
+            "\nThe hunt ended before it had reduced the last {whole}; `lanehunt reduce` takes them."
+        )?;
+    }
     Ok(text)
 }

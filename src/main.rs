@@ -5,12 +5,16 @@ mod cost;
 mod doctor;
 mod generate;
 mod hunt;
+mod reduce;
+mod replay;
 mod run;
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -18,10 +22,12 @@ use clap::{Args, Parser, Subcommand};
 use lanehunt_hunt::Input;
 use lanehunt_ir::Module;
 use lanehunt_passes::{Limits, Llvm, Runner};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 const FAULT: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INCONCLUSIVE: u8 = 3;
+const INTERRUPTED: u8 = 130;
 
 /// Finds miscompiles in LLVM's vectorizers
 #[derive(Parser)]
@@ -41,6 +47,10 @@ enum Command {
     Cost(cost::Cost),
     /// Generate programs, run LLVM on them and store the faults
     Hunt(hunt::Hunt),
+    /// Shrink a module that LLVM miscompiles, crashes on or hangs on
+    Reduce(reduce::Reduce),
+    /// Say which stored findings an LLVM still has
+    Replay(replay::Replay),
     /// Print generated programs
     Gen(generate::Generate),
     /// Run one function on given inputs
@@ -58,6 +68,22 @@ struct Common {
     /// Print one JSON object a line
     #[arg(long, global = true, display_order = 101)]
     json: bool,
+}
+
+#[derive(Args)]
+struct Releases {
+    /// Other LLVMs, each named as for --llvm. A fault keeps its list of those that have it
+    #[arg(long, value_name = "LLVM,...", value_delimiter = ',')]
+    releases: Vec<OsString>,
+}
+
+impl Releases {
+    fn find(&self) -> Result<Vec<Llvm>> {
+        let mut found =
+            self.releases.iter().map(|it| Llvm::find(Some(it))).collect::<Result<Vec<_>, _>>()?;
+        found.sort_by(|a, b| a.version.cmp(&b.version));
+        Ok(found)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -86,6 +112,14 @@ impl Common {
         })
     }
 
+    /// LLVM upgrades spellings that are older than those we know.
+    fn parse_or_upgrade(&self, input: &Input) -> Result<Module> {
+        self.parse(input).or_else(|ours| {
+            let upgraded = self.runner().ok().and_then(|mut it| input.parse_through(&mut it).ok());
+            upgraded.filter(|module| module.definitions().next().is_some()).ok_or(ours)
+        })
+    }
+
     fn load(&self, path: &Path) -> Result<Module> {
         self.parse(&Input::open(path)?)
     }
@@ -98,6 +132,22 @@ fn print(text: impl std::fmt::Display) -> Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         written => Ok(written.map(|()| true)?),
     }
+}
+
+/// A flag that the first Ctrl-C sets, so that a command can end in order. A second ends it at once.
+fn catch_interrupts() -> Result<Arc<AtomicBool>> {
+    let interrupt = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        let status = INTERRUPTED.into();
+        signal_hook::flag::register_conditional_shutdown(signal, status, interrupt.clone())?;
+        signal_hook::flag::register(signal, interrupt.clone())?;
+    }
+    Ok(interrupt)
+}
+
+/// What a line of progress starts with. `None` if nobody is watching standard error.
+fn line_eraser() -> Option<&'static str> {
+    io::stderr().is_terminal().then_some("\r\x1b[K")
 }
 
 /// Clap reads a stray `-passes=dce` as `-p` and more, and would advise `-- -p`.
@@ -123,6 +173,8 @@ fn main() -> ExitCode {
         Command::Check(check) => check.execute(&common),
         Command::Cost(cost) => cost.execute(&common),
         Command::Hunt(hunt) => hunt.execute(&common),
+        Command::Reduce(reduce) => reduce.execute(&common),
+        Command::Replay(replay) => replay.execute(&common),
         Command::Gen(generate) => generate.execute(&common),
         Command::Run(run) => run.execute(&common),
         Command::Doctor => doctor::execute(&common),

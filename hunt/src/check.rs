@@ -10,7 +10,8 @@ use crate::damage::Damage;
 use crate::output::{Failure, judge, read_output};
 use crate::{Error, Input};
 
-const BLAME: &str = "the translation is at fault: import and export do this with no pass between";
+pub(crate) const BLAME: &str =
+    "the translation is at fault: import and export do this with no pass between";
 
 /// Judges each function of `source`, which is `input` parsed, against what `flags` make of it.
 /// `each` gets the judgements in the order of the functions.

@@ -42,7 +42,7 @@ pub fn run(target: Target, bytes: &[u8]) {
         Ok(Some((trial, judgement))) => {
             print!("{}", trial.text);
             eprintln!("\n{judgement}\n");
-            let name = id_of(&trial, &judgement.verdict) + ".ll";
+            let name = id_of(trial.target.name(), &judgement.verdict, &trial.text) + ".ll";
             let path = Path::new("fuzz/artifacts").join(target.name()).join(name);
             if fs::write(&path, &trial.text).is_ok() {
                 eprintln!("To see it again: lanehunt check {}\n", path.display());

@@ -1,22 +1,24 @@
-//! One thread of a hunt. It takes chunks of programs through LLVM and the judge.
+//! One thread of a hunt. It takes chunks of programs through LLVM and the judge, and studies the
+//! faults that the recorder picks from them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use lanehunt_generate::{Target, from_seed};
 use lanehunt_passes::{Crash, CrashKind, Flags, Limits, Outcome, Runner};
 
+use crate::campaign::Shared;
 use crate::output::Failure;
-use crate::patience::{Hangs, first_limit};
+use crate::patience::first_limit;
 use crate::proofs::ProofShare;
 use crate::recorder::Report;
+use crate::study::{Studied, Task};
 use crate::trial::{Conclusion, Trial, conclude, dialect};
-use crate::{Budget, Campaign, Error};
+use crate::{Budget, Campaign, Compilers, Error};
 
 /// Consecutive programs, and what became of those that finished.
 pub(crate) struct Chunk {
@@ -27,53 +29,101 @@ pub(crate) struct Chunk {
     pub slow_cpu: Duration,
 }
 
+/// What a job tells the recorder.
+pub(crate) enum Message {
+    Chunk(Chunk),
+    /// It will send no more chunks.
+    Spent,
+    Studied(Box<Study>),
+    Failed(Error),
+}
+
+/// Sends [`Message::Spent`] when it is dropped, so that the others do not wait for a job that panics.
+struct Spent<'a>(&'a SyncSender<Message>);
+
+impl Drop for Spent<'_> {
+    fn drop(&mut self) {
+        _ = self.0.send(Message::Spent);
+    }
+}
+
+pub(crate) struct Study {
+    pub task: Task,
+    pub studied: Studied,
+    pub spent: Duration,
+    pub llvm_cpu: Duration,
+}
+
 pub(crate) struct Job<'a> {
     campaign: &'a Campaign,
-    hangs: &'a Hangs,
+    shared: &'a Shared,
     /// Under the first time limit.
     hasty: Runner,
     /// Under the full limit.
-    patient: Runner,
+    patient: Compilers,
     proofs: ProofShare,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(campaign: &'a Campaign, hangs: &'a Hangs, stop: Arc<AtomicBool>) -> Self {
-        let limits = Limits { interrupt: stop, ..Limits::default() };
-        let [hasty, patient] = [limits.clone(), limits].map(|it| Runner::new(&campaign.llvm, it));
-        Self { campaign, hangs, hasty, patient, proofs: ProofShare::new(campaign) }
+    pub fn new(campaign: &'a Campaign, shared: &'a Shared) -> Self {
+        let [stop, abandon] = [&shared.stop, &shared.abandon]
+            .map(|flag| Limits { interrupt: flag.clone(), ..Limits::default() });
+        let hasty = Runner::new(&campaign.llvm, stop);
+        let patient = Compilers::new(&campaign.llvm, &campaign.releases, &abandon);
+        Self { campaign, shared, hasty, patient, proofs: ProofShare::new(campaign) }
     }
 
-    pub fn work(
-        mut self,
-        next: &AtomicU64,
-        chunks: &SyncSender<Result<Chunk, Error>>,
-    ) -> Result<(), Error> {
-        let campaign = self.campaign;
+    /// If the recorder has gone, the hunt is being stopped, so a message that is lost needs no answer.
+    pub fn work(mut self, messages: &SyncSender<Message>) -> Result<(), Error> {
+        let (Self { campaign, shared, .. }, hunting) = (&self, Spent(messages));
+        let (campaign, shared) = (*campaign, *shared);
         let mut spent = vec![Duration::ZERO; campaign.targets.len()];
         let (mut cpu, mut programs) = (Duration::ZERO, 0);
-        while !self.hasty.is_interrupted()
-            && let Ok(start) = next.fetch_update(Relaxed, Relaxed, |at| campaign.chunk_end(at))
-        {
-            let numbers = start..campaign.chunk_end(start).expect("the chunk was taken");
+        while !self.hasty.is_interrupted() {
             // One target's programs take many times as long as another's, so under a budget of
-            // time the whole chunk goes to the target that has had least.
+            // time the next piece of work is for the target that has had least.
             let behind = (0..spent.len()).min_by_key(|&at| spent[at]).expect("there is a target");
             let targets = match campaign.budget {
                 Budget::Time(_) => &campaign.targets[behind..=behind],
                 Budget::Programs(_) => &campaign.targets,
             };
-            self.hasty.limits().time = first_limit(cpu, programs);
             let began = Instant::now();
-            let reports = self.run_chunk(targets, numbers.clone())?;
-            spent[behind] += began.elapsed();
-            let (first_cpu, slow_cpu) = (self.hasty.take_cpu_time(), self.patient.take_cpu_time());
-            (cpu, programs) = (cpu + first_cpu, programs + reports.len() as u64);
-            if chunks.send(Ok(Chunk { numbers, reports, first_cpu, slow_cpu })).is_err() {
+            let message = if let Some(task) = shared.backlog.take(targets) {
+                self.study(task)?
+            } else if let Ok(start) =
+                shared.next.fetch_update(Relaxed, Relaxed, |at| campaign.chunk_end(at))
+            {
+                let numbers = start..campaign.chunk_end(start).expect("the chunk was taken");
+                self.hasty.limits().time = first_limit(cpu, programs);
+                let reports = self.run_chunk(targets, numbers.clone())?;
+                let (first_cpu, slow_cpu) =
+                    (self.hasty.take_cpu_time(), self.patient.tested.take_cpu_time());
+                (cpu, programs) = (cpu + first_cpu, programs + reports.len() as u64);
+                Message::Chunk(Chunk { numbers, reports, first_cpu, slow_cpu })
+            } else {
                 break;
-            }
+            };
+            spent[behind] += began.elapsed();
+            _ = messages.send(message);
+        }
+        drop(hunting);
+        while let Some(task) = shared.backlog.wait() {
+            _ = messages.send(self.study(task)?);
         }
         Ok(())
+    }
+
+    fn study(&mut self, task: Task) -> Result<Message, Error> {
+        let (began, campaign) = (Instant::now(), self.campaign);
+        // A bug of ours in a reduction should not cost the finding.
+        let attempt = AssertUnwindSafe(|| task.study(campaign, &mut self.patient));
+        let studied = panic::catch_unwind(attempt).unwrap_or_else(|_| {
+            self.patient.tested.limits().time = Limits::default().time;
+            panic::catch_unwind(AssertUnwindSafe(|| task.rescue(campaign)))
+                .unwrap_or(Ok(Studied::NotShown))
+        })?;
+        let llvm_cpu = self.patient.tested.take_cpu_time();
+        Ok(Message::Studied(Box::new(Study { task, studied, spent: began.elapsed(), llvm_cpu })))
     }
 
     fn run_chunk(&mut self, targets: &[Target], numbers: Range<u64>) -> Result<Vec<Report>, Error> {
@@ -83,8 +133,11 @@ impl<'a> Job<'a> {
         for number in numbers {
             let turn = targets.len() as u64;
             let (target, index) = (targets[(number % turn) as usize], number / turn);
-            let trial =
-                Trial::new(target, from_seed(target, version, *seed, index), flags, version)?;
+            let program = from_seed(target, version, *seed, index);
+            if self.shared.worn.skips(target, index, &program.features) {
+                continue;
+            }
+            let trial = Trial::new(target, program, flags, version)?;
             by_flags.entry(trial.flags.clone()).or_default().push((index, trial));
         }
         let (mut reports, mut slow) = (Vec::new(), Vec::new());
@@ -93,6 +146,7 @@ impl<'a> Job<'a> {
                 break;
             }
             let texts: Vec<&str> = programs.iter().map(|(_, trial)| &*trial.text).collect();
+            let (began, count, known) = (Instant::now(), texts.len() as u32, reports.len());
             let outcomes = self.hasty.run_all(&flags, &texts)?;
             let mut judged = Vec::new();
             for ((index, mut trial), outcome) in programs.into_iter().zip(outcomes) {
@@ -112,10 +166,16 @@ impl<'a> Job<'a> {
             }
             let report = |(index, trial, conclusion)| Report::new(index, trial, conclusion, false);
             reports.extend(judged.into_iter().map(report));
+            // A batch hides what each took, so it is shared out evenly.
+            let share = began.elapsed() / count;
+            reports[known..].iter_mut().for_each(|report: &mut Report| report.spent = share);
         }
         slow.sort_by_key(|&(index, _)| index);
         for (index, trial) in slow {
-            reports.extend(self.run_again(index, trial)?);
+            let began = Instant::now();
+            let mut report = self.run_again(index, trial)?;
+            report.iter_mut().for_each(|it| it.spent = self.hasty.limits().time + began.elapsed());
+            reports.extend(report);
         }
         reports.sort_by_key(|report| report.index);
         Ok(reports)
@@ -144,14 +204,15 @@ impl<'a> Job<'a> {
     }
 
     fn run_again(&mut self, index: u64, mut trial: Trial) -> Result<Option<Report>, Error> {
-        if self.hangs.are_enough_before(trial.target, index) {
+        if self.shared.hangs.are_enough_before(trial.target, index) {
             return Ok(Some(Report::new(index, trial, Conclusion::default(), true)));
         }
-        let Some(outcome) = self.patient.run_all(&trial.flags, &[&trial.text])?.remove(0) else {
+        let Some(outcome) = self.patient.tested.run_all(&trial.flags, &[&trial.text])?.remove(0)
+        else {
             return Ok(None);
         };
         if let Outcome::Crash(Crash { kind: CrashKind::Hang | CrashKind::Memory, .. }) = outcome {
-            self.hangs.add(trial.target, index);
+            self.shared.hangs.add(trial.target, index);
         }
         let conclusion = self.judge(index, &mut trial, outcome)?;
         Ok(conclusion.map(|conclusion| Report::new(index, trial, conclusion, true)))
@@ -167,16 +228,20 @@ impl<'a> Job<'a> {
         // A bug of ours, too, should cost one program and not the night.
 
         let attempt = AssertUnwindSafe(|| {
-            self.proofs
-                .judge(index, |oracle| conclude(&mut self.patient, trial, outcome, oracle, |_| {}))
+            self.proofs.judge(index, |oracle| {
+                conclude(&mut self.patient.tested, trial, outcome, oracle, |_| {})
+            })
         });
         let conclusion = match panic::catch_unwind(attempt) {
             Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => return Ok(None),
             Ok(conclusion) => conclusion?,
-            Err(_) => Conclusion::failed(&Failure::Inconclusive(format!(
-                "lanehunt panicked on {} program {index}",
-                trial.target
-            ))),
+            Err(_) => Conclusion::failed(
+                &trial.flags,
+                &Failure::Inconclusive(format!(
+                    "lanehunt panicked on {} program {index}",
+                    trial.target
+                )),
+            ),
         };
         Ok(Some(conclusion))
     }

@@ -1,9 +1,11 @@
 //! Joins the generator, the compilers and the judge: checks of files, campaigns, and their findings.
 
+mod backlog;
 mod campaign;
 mod check;
 mod cost;
 mod damage;
+mod demo;
 mod finding;
 pub mod fuzz;
 mod input;
@@ -14,10 +16,18 @@ mod patience;
 #[cfg(test)]
 mod planted;
 mod proofs;
+mod rank;
 mod recorder;
+mod reduction;
+mod replay;
+mod report;
+mod signature;
+mod steering;
 mod store;
 mod structure;
+mod study;
 mod summary;
+mod triage;
 mod trial;
 mod unchanged;
 
@@ -29,6 +39,9 @@ pub use cost::{Appraiser, Detail};
 pub use finding::Finding;
 pub use input::Input;
 pub use parallel::check_all;
+pub use rank::{Gravity, Impact};
+pub use reduction::{Compilers, NoFault, Presence, Reducer, Reduction, Reproducer};
+pub use replay::{finding_folders, replay};
 pub use summary::{Group, Summary};
 pub use trial::{dialect, runnable};
 

@@ -2,7 +2,7 @@
 //!
 //! A hang costs as much as ten thousand other programs, so each program first gets a short limit.
 //! One that passes it is *slow*, and runs again alone under the full limit; only that run can call
-//! it a hang. Once a target has as many hangs as are stored, its later slow programs are dropped.
+//! it a hang. Once a target has as many hangs as can be stored, its later slow programs are dropped.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use std::time::Duration;
 use lanehunt_generate::Target;
 use lanehunt_passes::Limits;
 
-use crate::recorder::FINDINGS_PER_GROUP;
+use crate::recorder::UNREDUCED_PER_GROUP;
 
 const LEAST: Duration = Duration::from_millis(200);
 /// Follows the LLVM's speed, so that a debug build is not slow on everything.
@@ -34,6 +34,7 @@ impl Hangs {
     /// Only earlier programs count, so that the answer does not depend on which job came first.
     pub fn are_enough_before(&self, target: Target, index: u64) -> bool {
         let hangs = self.0.lock().expect("no holder panics");
-        hangs.iter().filter(|hang| hang.0 == target && hang.1 < index).count() >= FINDINGS_PER_GROUP
+        hangs.iter().filter(|hang| hang.0 == target && hang.1 < index).count()
+            >= UNREDUCED_PER_GROUP
     }
 }

@@ -1,18 +1,25 @@
-//! Counts a hunt's results, and stores the first few faults of each group.
+//! Counts a hunt's results, chooses the faults to study, and keeps the best finding of each group.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use lanehunt_generate::Target;
 use lanehunt_passes::{Limits, Runner, own_cpu_time};
 use lanehunt_refine::Verdict;
 
-use crate::finding::id_of;
-use crate::patience::Hangs;
+use crate::campaign::Shared;
+use crate::rank::Impact;
+use crate::steering::Steering;
 use crate::store::Store;
-use crate::trial::{Conclusion, Trial, group_of};
-use crate::{Campaign, Error, FORMAT, Finding, Summary};
+use crate::study::{Draft, Studied, Task};
+use crate::triage::{Policy, Triage};
+use crate::trial::{Conclusion, Trial};
+use crate::{Budget, Campaign, Error, FORMAT, Finding, Summary};
 
-pub(crate) const FINDINGS_PER_GROUP: usize = 3;
+/// A group of unreduced faults is only a symptom, which several causes may share.
+pub(crate) const UNREDUCED_PER_GROUP: usize = 3;
+/// A timed hunt reduces no repeat while it has spent more than this share of its time on them.
+const REPEAT_SHARE: f64 = 0.12;
 /// Reasons can quote a program, so without a cap they would grow all night.
 const MOST_REASONS: usize = 200;
 const DROPPED: &str = "LLVM is slow on it or hangs, and enough hangs are stored";
@@ -20,31 +27,40 @@ const DROPPED: &str = "LLVM is slow on it or hangs, and enough hangs are stored"
 /// What became of one program.
 pub(crate) struct Report {
     pub index: u64,
+    target: Target,
+    features: Vec<&'static str>,
     conclusion: Conclusion,
-    /// The group and the program of a fault.
-    fault: Option<(String, Box<Trial>)>,
-    /// The target of a program that passed the first time limit.
-    slow: Option<Target>,
+    /// Only a fault keeps its program.
+    trial: Option<Box<Trial>>,
+    /// Whether it passed the first time limit.
+    is_slow: bool,
+    /// The job's time that went on it.
+    pub spent: Duration,
 }
 
 impl Report {
-    pub fn new(index: u64, trial: Trial, conclusion: Conclusion, slow: bool) -> Self {
-        let slow = slow.then_some(trial.target);
-        let group = conclusion.judgement.as_ref().and_then(|j| group_of(trial.target, &j.verdict));
-        Self { index, conclusion, fault: group.map(|group| (group, Box::new(trial))), slow }
+    pub fn new(index: u64, trial: Trial, conclusion: Conclusion, is_slow: bool) -> Self {
+        let (target, features) = (trial.target, trial.features.clone());
+        let trial = conclusion.is_fault().then(|| Box::new(trial));
+        Self { index, target, features, conclusion, trial, is_slow, spent: Duration::ZERO }
     }
 }
 
-pub(crate) struct Recorder {
+pub(crate) struct Recorder<'a> {
+    campaign: &'a Campaign,
+    shared: &'a Shared,
     store: Store,
-    /// For replays.
-    runner: Runner,
     summary: Summary,
+    triage: Triage,
+    steering: Steering,
+    /// The size of each group's finding, if this hunt stored it and so may better it.
+    own_findings: BTreeMap<String, usize>,
+    tasks: u64,
     start: Instant,
 }
 
-impl Recorder {
-    pub fn new(campaign: &Campaign) -> Result<Self, Error> {
+impl<'a> Recorder<'a> {
+    pub fn new(campaign: &'a Campaign, shared: &'a Shared) -> Result<Self, Error> {
         let mut runner = Runner::new(&campaign.llvm, Limits::default());
         // Bad flags are refused before anything is written.
         runner.run(&campaign.flags, b"")?;
@@ -60,11 +76,23 @@ impl Recorder {
             ..Summary::default()
         };
         for finding in store.earlier_findings()? {
-            if finding.llvm == summary.llvm {
-                summary.groups.entry(finding.group).or_default().findings.push(finding.id);
+            if finding.llvm_version == summary.llvm_version {
+                summary.groups.entry(finding.group.clone()).or_default().add(&finding);
             }
         }
-        Ok(Self { store, runner, summary, start: Instant::now() })
+        let (triage, steering, own_findings) = Default::default();
+        let start = Instant::now();
+        Ok(Self {
+            campaign,
+            shared,
+            store,
+            summary,
+            triage,
+            steering,
+            own_findings,
+            tasks: 0,
+            start,
+        })
     }
 
     pub fn add_llvm_cpu(&mut self, first: Duration, slow: Duration) {
@@ -72,55 +100,103 @@ impl Recorder {
         self.summary.slow_cpu_seconds += slow.as_secs_f64();
     }
 
-    /// Returns the finding that `report` became, if any.
-    pub fn record(&mut self, report: Report, hangs: &Hangs) -> Result<Option<Finding>, Error> {
-        let Report { index, conclusion: Conclusion { changed, judgement }, fault, slow } = report;
-        self.summary.programs += 1;
-        // Its job may have run it again before the earlier hangs were known. That must not show.
-        if slow.is_some_and(|target| hangs.are_enough_before(target, index)) {
-            self.count(&Verdict::Inconclusive { reason: DROPPED.to_owned() });
-            return Ok(None);
-        }
-        self.summary.changed += u64::from(changed);
-        let Some(mut judgement) = judgement else { return Ok(None) };
-        let Some((mut name, trial)) = fault else {
-            self.count(&judgement.verdict);
-            return Ok(None);
-        };
-        let mut finding = None;
-        if self.has_room(&name, &trial, &judgement.verdict) {
-            // What is stored must show the fault alone, as a slow program's crash already has.
-            let replayed = match judgement.verdict {
-                Verdict::Crash { .. } if slow.is_some() => Some(judgement.clone()),
-                _ => trial.replay(&mut self.runner)?,
-            };
-            let Some(replayed) = replayed else {
-                self.count(&Verdict::Inconclusive { reason: format!("not shown again: {name}") });
-                return Ok(None);
-            };
-            // An LLVM that reads freed memory may miscompile in one run and crash in the next.
-            if replayed.verdict.name() != judgement.verdict.name() {
-                name = group_of(trial.target, &replayed.verdict).unwrap_or(name);
-                judgement = replayed.clone();
-            }
-            if self.has_room(&name, &trial, &judgement.verdict) {
-                let origin = (self.summary.seed, index);
-                let new = Finding::new(&trial, origin, name.clone(), self.runner.llvm(), replayed);
-                self.store.add(&new, &trial)?;
-                finding = Some(new);
+    fn policy(&self) -> Policy {
+        let available = self.start.elapsed().as_secs_f64() * self.campaign.jobs as f64;
+        match self.campaign.budget {
+            _ if !self.campaign.reduces => Policy::Unreduced,
+            Budget::Programs(_) => Policy::Fixed,
+            Budget::Time(_) => {
+                Policy::Timed { can_afford: self.summary.repeat_seconds < available * REPEAT_SHARE }
             }
         }
-        self.count(&judgement.verdict);
-        let group = self.summary.groups.entry(name).or_default();
-        group.hits += 1;
-        group.findings.extend(finding.iter().map(|finding| finding.id.clone()));
-        Ok(finding)
     }
 
-    /// Whether a group wants another finding, and lacks this one.
-    fn has_room(&self, name: &str, trial: &Trial, verdict: &Verdict) -> bool {
-        let stored = self.summary.groups.get(name).map_or(&[][..], |group| &group.findings);
-        stored.len() < FINDINGS_PER_GROUP && !stored.contains(&id_of(trial, verdict))
+    pub fn record(&mut self, report: Report) {
+        let Report { index, target, conclusion, is_slow, .. } = report;
+        self.summary.programs += 1;
+        // Its job may have run it again before the earlier hangs were known. That must not show.
+        let is_dropped = is_slow && self.shared.hangs.are_enough_before(target, index);
+        let is_repeat =
+            is_dropped || conclusion.symptom.as_ref().is_some_and(|it| self.triage.knows(it));
+        self.steering.count(target, &report.features, is_repeat);
+        if is_repeat {
+            self.summary.repeat_seconds += report.spent.as_secs_f64();
+        }
+        if is_dropped {
+            return self.count(&Verdict::Inconclusive { reason: DROPPED.to_owned() });
+        }
+        self.summary.changed += u64::from(conclusion.changed);
+        let Some(judgement) = conclusion.judgement else { return };
+        self.count(&judgement.verdict);
+        let (Some(symptom), Some(trial)) = (conclusion.symptom, report.trial) else { return };
+        let has_failed_alone = is_slow && matches!(judgement.verdict, Verdict::Crash { .. });
+        let impact = Impact::of(&judgement, &trial.flags, &trial.text);
+        if self.triage.admit(&symptom, impact, has_failed_alone, self.policy()) {
+            let (number, trial, is_first) = (self.tasks, *trial, !is_repeat);
+            self.tasks += 1;
+            let task =
+                Task { number, index, trial, judgement, symptom, is_first, has_failed_alone };
+            self.shared.backlog.add(task);
+        }
+    }
+
+    /// Returns the finding that the task became, if it is a new one.
+    pub fn file(
+        &mut self,
+        task: &Task,
+        studied: Studied,
+        spent: Duration,
+    ) -> Result<Option<Finding>, Error> {
+        self.summary.reduce_seconds += spent.as_secs_f64();
+        let draft = match studied {
+            Studied::Found(draft) => draft,
+            Studied::NotShown | Studied::Dropped => {
+                self.triage.settle(&task.symptom, None);
+                if matches!(studied, Studied::NotShown) {
+                    self.triage.withdraw(&task.symptom);
+                    let reason = format!("not shown again: {}", task.symptom);
+                    self.recount(&task.judgement.verdict, &Verdict::Inconclusive { reason });
+                }
+                return Ok(None);
+            }
+        };
+        self.recount(&task.judgement.verdict, &draft.finding.judgement.verdict);
+        self.triage.settle(&task.symptom, Some(&draft.finding.group));
+        let Finding { group: name, reduced, id, .. } = &draft.finding;
+        let group = self.summary.groups.entry(name.clone()).or_default();
+        let room = if *reduced { 1 } else { UNREDUCED_PER_GROUP };
+        if group.findings.len() >= room || group.findings.contains(id) {
+            self.summary.repeat_seconds += spent.as_secs_f64();
+            self.improve(&draft)?;
+            return Ok(None);
+        }
+        self.store.add(&draft)?;
+        group.add(&draft.finding);
+        self.own_findings.insert(name.clone(), draft.finding.instructions);
+        self.steering.reward(task.trial.target, &task.trial.features);
+        Ok(Some(draft.finding))
+    }
+
+    /// Puts a graver or smaller example in the place of one that this hunt stored.
+    fn improve(&mut self, draft: &Draft) -> Result<(), Error> {
+        let new = &draft.finding;
+        let group = self.summary.groups.get_mut(&new.group).expect("it has a finding");
+        if let Some(size) = self.own_findings.get_mut(&new.group)
+            && group.findings[0] == new.id
+            && (new.impact.rank(), new.instructions) < (group.impact.rank(), *size)
+            && self.store.replace(draft)?
+        {
+            (group.impact, *size) = (new.impact, new.instructions);
+        }
+        Ok(())
+    }
+
+    fn recount(&mut self, before: &Verdict, after: &Verdict) {
+        let verdicts = &mut self.summary.verdicts;
+        *verdicts.get_mut(before.name()).expect("it was counted") -= 1;
+        verdicts.retain(|_, count| *count > 0);
+        self.summary.defined -= u64::from(matches!(before, Verdict::Miscompile(_)));
+        self.count(after);
     }
 
     fn count(&mut self, verdict: &Verdict) {
@@ -141,8 +217,15 @@ impl Recorder {
     }
 
     pub fn summary(&mut self) -> &Summary {
-        let replays = self.runner.take_cpu_time();
-        self.add_llvm_cpu(replays, Duration::ZERO);
+        for (name, hits) in self.triage.hits() {
+            self.summary.groups.get_mut(name).expect("it was filed").hits = hits;
+        }
+        if let Budget::Time(_) = self.campaign.budget {
+            let worn = self.steering.worn();
+            self.summary.steered_from =
+                worn.iter().map(|(target, it)| format!("{target} {it}")).collect();
+            self.shared.worn.set(worn);
+        }
         self.summary.wall_seconds = self.start.elapsed().as_secs_f64();
         self.summary.own_cpu_seconds = own_cpu_time().as_secs_f64();
         &self.summary

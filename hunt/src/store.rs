@@ -1,12 +1,13 @@
-//! A hunt's folder. Whatever appears in it is whole, and no finding is ever replaced.
+//! A hunt's folder. Whatever appears in it is whole, and no finding is ever lost.
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::Serialize;
 
-use crate::trial::Trial;
+use crate::study::Draft;
 use crate::{Error, Finding, Summary};
 
 pub(crate) struct Store {
@@ -36,18 +37,37 @@ impl Store {
         Ok(findings)
     }
 
-    pub fn add(&self, finding: &Finding, trial: &Trial) -> Result<(), Error> {
-        let folder = self.root.join("findings").join(&finding.id);
+    fn folder_of(&self, draft: &Draft) -> PathBuf {
+        self.root.join("findings").join(&draft.finding.id)
+    }
+
+    /// Writes the files into a folder out of sight.
+    fn prepare(&self, draft: &Draft) -> Result<PathBuf, Error> {
+        let partial = self.root.join(".finding.partial");
+        // A hunt that was killed may have left one.
+        _ = fs::remove_dir_all(&partial);
+        fs::create_dir(&partial).map_err(Error::file("create", &partial))?;
+        write(&partial.join("finding.json"), &json(&draft.finding))?;
+        draft.files.iter().try_for_each(|(name, text)| write(&partial.join(name), text))?;
+        Ok(partial)
+    }
+
+    pub fn add(&self, draft: &Draft) -> Result<(), Error> {
+        let folder = self.folder_of(draft);
         if folder.exists() {
             return Ok(());
         }
-        let draft = self.root.join(".finding.partial");
-        fs::create_dir_all(&draft).map_err(Error::file("create", &draft))?;
-        write(&draft.join("original.ll"), &trial.text)?;
-        write(&draft.join("reduced.ll"), &trial.text)?;
-        write(&draft.join("finding.json"), &json(finding))?;
-        write(&draft.join("report.md"), &finding.report(&trial.flags, &trial.text))?;
-        fs::rename(&draft, &folder).map_err(Error::file("create", &folder))
+        fs::rename(self.prepare(draft)?, &folder).map_err(Error::file("create", &folder))
+    }
+
+    /// Swaps the folders in one step. The old finding stays where the file system cannot do that,
+    /// and then this returns false.
+    pub fn replace(&self, draft: &Draft) -> Result<bool, Error> {
+        let partial = self.prepare(draft)?;
+        let swapped =
+            renameat_with(CWD, &partial, CWD, self.folder_of(draft), RenameFlags::EXCHANGE);
+        fs::remove_dir_all(&partial).map_err(Error::file("remove", &partial))?;
+        Ok(swapped.is_ok())
     }
 
     pub fn save(&self, summary: &Summary) -> Result<(), Error> {

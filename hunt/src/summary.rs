@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Finding, Impact};
+
 /// Every later release must read what this one wrote, so no field may be renamed or removed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,11 +36,17 @@ pub struct Summary {
     pub llvm_cpu_seconds: f64,
     /// The part of it in which slow programs ran again, to tell which of them hang.
     pub slow_cpu_seconds: f64,
+    /// The jobs' time that went on showing faults again and reducing them.
+    pub reduce_seconds: f64,
+    /// The jobs' time that went on programs, and on reductions, that only repeated a known fault.
+    pub repeat_seconds: f64,
+    /// The features that the hunt was last steering away from, each after its target.
+    pub steered_from: Vec<String>,
     /// The CPU time of lanehunt's own process.
     pub own_cpu_seconds: f64,
 }
 
-/// Faults that look alike.
+/// Faults with one signature, or if they are not reduced with one symptom.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Group {
@@ -46,9 +54,31 @@ pub struct Group {
     pub hits: u64,
     /// The ids of those that are stored, from earlier hunts too.
     pub findings: Vec<String>,
+    /// These two are those of the first finding.
+    pub impact: Impact,
+    pub reduced: bool,
+}
+
+impl Group {
+    pub(crate) fn add(&mut self, finding: &Finding) {
+        if self.findings.is_empty() {
+            (self.impact, self.reduced) = (finding.impact, finding.reduced);
+        }
+        self.findings.push(finding.id.clone());
+    }
 }
 
 impl Summary {
+    /// The groups that this hunt met, those that matter most first. Any that it had no time to
+    /// reduce come last.
+    pub fn ranked(&self) -> Vec<(&String, &Group)> {
+        let mut groups: Vec<_> = self.groups.iter().filter(|(_, group)| group.hits > 0).collect();
+        groups.sort_by_key(|(_, group)| {
+            (!group.reduced, group.impact.rank(), std::cmp::Reverse(group.hits))
+        });
+        groups
+    }
+
     pub fn count(&self, verdict: &str) -> u64 {
         self.verdicts.get(verdict).copied().unwrap_or(0)
     }

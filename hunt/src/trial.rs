@@ -3,9 +3,11 @@
 use lanehunt_generate::{Program, Target};
 use lanehunt_ir::{LlvmVersion, Module, print_module};
 use lanehunt_passes::{Flags, Llvm, Mlir, Outcome, Runner};
-use lanehunt_refine::{Effort, Judgement, Oracle, Verdict};
+use lanehunt_refine::{Effort, Judgement, Oracle};
 
 use crate::output::{Failure, judge, read_output};
+use crate::reduction::Sighting;
+use crate::signature::symptom;
 use crate::unchanged::is_unchanged;
 use crate::{Error, Input, check_pass};
 
@@ -67,11 +69,20 @@ pub(crate) struct Conclusion {
     pub changed: bool,
     /// An unchanged program needs none.
     pub judgement: Option<Judgement>,
+    /// What a fault looks like before it is reduced.
+    pub symptom: Option<String>,
 }
 
 impl Conclusion {
-    pub fn failed(failure: &Failure) -> Self {
-        Self { changed: false, judgement: Some(failure.judgement(FUNCTION)) }
+    pub fn failed(flags: &Flags, failure: &Failure) -> Self {
+        let sighting = Sighting { judgement: failure.judgement(FUNCTION), modules: None };
+        Self { changed: false, ..Self::of(flags, sighting) }
+    }
+
+    fn of(flags: &Flags, sighting: Sighting) -> Self {
+        let is_fault = sighting.judgement.verdict.is_fault();
+        let symptom = is_fault.then(|| symptom(flags, &sighting, &sighting.lead().trail));
+        Self { changed: true, judgement: Some(sighting.judgement), symptom }
     }
 
     pub fn is_fault(&self) -> bool {
@@ -98,7 +109,7 @@ impl Trial {
         Self { flags: flags.clone(), text, features: self.features.clone(), module: None, ..*self }
     }
 
-    fn input(&self) -> Input {
+    pub fn input(&self) -> Input {
         Input { name: "a generated program".to_owned(), bytes: self.text.clone().into() }
     }
 
@@ -126,38 +137,19 @@ pub(crate) fn conclude(
         Outcome::Rejected(message) => Err(Failure::rejected(&message)),
         Outcome::Crash(crash) => Err(Failure::Crash(crash)),
     };
-    let mut judgement = None;
-    let judged = match target {
+    let (flags, mut judgement) = (&trial.flags, None);
+    let target = match target {
         Ok(target) if is_unchanged(&source, &target) => return Ok(Conclusion::default()),
-        Ok(target) => {
-            observe(&target);
-            judge(
-                &source,
-                &target,
-                Some(FUNCTION),
-                &trial.flags,
-                Effort::Quick,
-                oracle,
-                &mut |it| judgement = Some(it),
-            )
-        }
-        Err(failure) => Err(failure),
+        Ok(target) => target,
+        Err(failure) => return Ok(Conclusion::failed(flags, &failure)),
     };
-    Ok(match judged {
-        Ok(()) => Conclusion { changed: true, judgement },
-        Err(failure) => Conclusion::failed(&failure),
+    observe(&target);
+    let keep = &mut |it| judgement = Some(it);
+    let judged = judge(&source, &target, Some(FUNCTION), flags, Effort::Quick, oracle, keep);
+    let modules = Some(Box::new([source, target]));
+    Ok(match (judged, judgement) {
+        (Err(failure), _) => Conclusion::failed(flags, &failure),
+        (Ok(()), Some(judgement)) => Conclusion::of(flags, Sighting { judgement, modules }),
+        (Ok(()), None) => Conclusion { changed: true, ..Conclusion::default() },
     })
-}
-
-/// A rough name for a fault's cause, which repeats of it tend to share.
-pub(crate) fn group_of(target: Target, verdict: &Verdict) -> Option<String> {
-    match verdict {
-        Verdict::Miscompile(fault) => {
-            let [before, after] = [&fault.source, &fault.target]
-                .map(|side| side.origin.split(' ').next().filter(|o| !o.is_empty()).unwrap_or("?"));
-            Some(format!("{target} {}: {before} to {after}", fault.kind.name()))
-        }
-        Verdict::Crash { reason } => Some(format!("{target} crash: {reason}")),
-        _ => None,
-    }
 }

@@ -185,7 +185,7 @@ impl Module {
 
     /// The global that `inst` calls by name.
     pub fn callee(&self, inst: &Inst) -> Option<GlobalId> {
-        matches!(inst.op, Op::Call(_)).then(|| self.as_global(inst.operands[0])).flatten()
+        self.as_global(*inst.operands.first().filter(|_| matches!(inst.op, Op::Call(_)))?)
     }
 
     /// The bits of a scalar integer constant.

@@ -22,6 +22,7 @@ mod stages;
 mod stopwatch;
 mod sys;
 mod tool;
+mod vary;
 mod worker;
 
 use std::path::PathBuf;

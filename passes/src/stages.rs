@@ -3,6 +3,7 @@
 use lanehunt_ir::{LlvmVersion, parse, print_module, verify};
 
 use crate::decompose::{Form, decompose};
+use crate::vary::split_pipeline;
 use crate::{Error, Flags, Outcome, Runner};
 
 enum Stage {
@@ -23,12 +24,7 @@ impl Stages {
         let pipeline = flags.passes.as_deref().unwrap_or_default();
         let is_own = |word: &str| Form::named(word).is_some();
         let mut stages = Self { first: Flags { passes: None, ..flags.clone() }, rest: Vec::new() };
-        let mut depth = 0;
-        let ends_pass = |c| {
-            depth += i32::from(matches!(c, '(' | '<')) - i32::from(matches!(c, ')' | '>'));
-            c == ',' && depth == 0
-        };
-        for pass in pipeline.split(ends_pass) {
+        for pass in split_pipeline(pipeline) {
             if let Some(form) = Form::named(pass) {
                 stages.rest.push(Stage::Own(form));
             } else if let Some(own) = pass.split(['(', ')', ',']).find(|word| is_own(word)) {

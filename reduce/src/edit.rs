@@ -60,6 +60,8 @@ pub enum Local {
     Dissolve(BlockId),
     /// Removes a block that cannot be reached.
     DropBlock(BlockId),
+    /// Moves a constant from the left of a commutative operation to the right.
+    Commute(InstId),
     DropFlags(InstId, Flags),
     DropAttachment(InstId, Name),
     /// The attributes and tail marker of a call; `volatile` and `atomic` of an access.
@@ -78,6 +80,7 @@ impl Edit {
             | Local::Forward(inst, ..)
             | Local::StoreOperand(inst, _)
             | Local::Return(Some(inst))
+            | Local::Commute(inst)
             | Local::DropFlags(inst, _)
             | Local::DropAttachment(inst, _)
             | Local::MakePlain(inst) => function.body().any(|(other, _)| other == inst),

@@ -39,13 +39,10 @@ pub fn reduce<P: Predicate>(
     search.run(steps::functions)?;
     if depth == Depth::Full {
         search.rename()?;
-        let mut idle = 0;
-        for step in steps::IN_ORDER.into_iter().cycle() {
-            idle = if search.run(step)? { 0 } else { idle + 1 };
-            if idle == steps::IN_ORDER.len() {
-                break;
-            }
+        for step in steps::IN_ORDER {
+            search.run(step)?;
         }
+        while search.run(steps::all)? {}
         search.rename()?;
     }
     Ok(search.best)
@@ -126,11 +123,15 @@ impl<P: Predicate> Search<'_, P> {
     ) -> (Vec<(Change, Module)>, Vec<Candidate>) {
         let size = self.predicate.batch_size(self.best.text.len()).max(1);
         let likely = (!promising.is_empty()).then(|| apply(&self.working, promising)).flatten();
-        let (mut changes, mut candidates) = (Vec::new(), Vec::<Candidate>::new());
+        let (mut changes, mut candidates) =
+            (Vec::<(Change, Module)>::new(), Vec::<Candidate>::new());
         let (mut is_first, mut twins) = (true, Vec::new());
-        while candidates.len() < size
-            && let Some(change) = queue.pop_front()
-        {
+        while candidates.len() < size {
+            // With room to spare, halves need not wait to hear that the whole has failed.
+            if queue.is_empty() {
+                queue.extend(changes.iter_mut().flat_map(|(change, _)| change.take_halves()));
+            }
+            let Some(change) = queue.pop_front() else { break };
             let edits = change.edits();
             let is_moot = |module| !edits.iter().any(|edit| edit.is_due(module));
             if !std::mem::take(&mut is_first) && likely.as_ref().is_some_and(is_moot) {

@@ -76,6 +76,10 @@ impl Surgery<'_> {
             }
             Local::Dissolve(block) => self.dissolve(block)?,
             Local::DropBlock(block) => self.was_reachable[block] = true,
+            Local::Commute(inst) => {
+                self.module.as_constant(self.operand(inst, 0)?)?;
+                self.function.insts[inst].operands.swap(0, 1);
+            }
             Local::DropFlags(inst, flags) => self.function.insts[inst].flags -= flags,
             Local::DropAttachment(inst, ref kind) => {
                 self.function.insts[inst].metadata.0.retain(|(other, _)| other != kind);

@@ -3,9 +3,9 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use lanehunt_hunt::{Finding, Summary};
+use lanehunt_hunt::{Finding, Gravity, Summary};
 
-use crate::{Desk, Ran};
+use crate::{Desk, Ran, library_22};
 
 fn summary(desk: &Desk, folder: &str) -> Summary {
     serde_json::from_value(desk.json(&format!("{folder}/summary.json"))).unwrap()
@@ -16,11 +16,6 @@ fn findings(desk: &Desk, folder: &str) -> Vec<String> {
     let mut ids: Vec<_> = entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
     ids.sort();
     ids
-}
-
-/// Only the `-dev` package links it into LLVM's own folder.
-fn library_22() -> String {
-    format!("/usr/lib/{}-linux-gnu/libLLVM-22.so", std::env::consts::ARCH)
 }
 
 #[test]
@@ -57,6 +52,70 @@ fn a_hunt_finds_faults_that_replay_whatever_the_jobs_or_the_route() {
 }
 
 #[test]
+fn a_hunt_keeps_one_reduced_finding_a_cause_whatever_the_jobs_and_replay_says_who_has_it() {
+    let desk = Desk::new();
+    let hunt = format!("hunt slp --programs 900 --seed 1 --oracle test --llvm {}", library_22());
+    let ran = desk.run(&format!("{hunt} --jobs 1 --out one")).exits(0);
+    desk.run(&format!("{hunt} --jobs 3 --out three")).exits(0);
+    let (one, ids) = (summary(&desk, "one"), findings(&desk, "one"));
+    assert_eq!(one.groups, summary(&desk, "three").groups);
+    assert_eq!(one.groups.len(), ids.len());
+    let hits: u64 = one.groups.values().map(|group| group.hits).sum();
+    assert!(hits == one.count("miscompile") + one.count("crash") && hits > ids.len() as u64);
+    let gravest = one.ranked()[0].1;
+    assert_eq!((gravest.impact.gravity, gravest.impact.default_flags), (Gravity::WrongValue, true));
+    ran.prints(&format!("Start with one/findings/{}/report.md", gravest.findings[0]));
+
+    let mut shown_by_lli = 0;
+    for id in &ids {
+        let read = |hunt: &str, file: &str| desk.read(&format!("{hunt}/findings/{id}/{file}"));
+        let (reduced, report) = (read("one", "reduced.ll"), read("one", "report.md"));
+        assert_eq!(reduced, read("three", "reduced.ll"));
+        assert!(reduced.len() < read("one", "original.ll").len() && report.contains(&reduced));
+        assert!(report.contains("A fuzzer") && report.contains("affected:     22."), "{report}");
+        // The report's own commands, on a CPU that any machine has.
+        let Some((_, console)) = report.split_once("```console\n") else { continue };
+        let lines: Vec<&str> = console.lines().take(4).collect();
+        for pair in lines.chunks(2) {
+            let command = pair[0][2..].replace("opt ", "opt-22 ").replace("lli", "lli-22 -");
+            let portable = "sed 's/\"target-cpu\"=\"[^\"]*\"/nounwind/' | lli-22";
+            let command = command
+                .replace("lli-22 - main.ll", "cat main.ll | lli-22 -")
+                .replace("lli-22 -", portable);
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &command]).current_dir(desk.path().join("one/findings").join(id));
+            assert_eq!(Ran::from(shell.output().unwrap()).exits(0).stdout.trim(), pair[1]);
+        }
+        shown_by_lli += 1;
+    }
+    assert!(shown_by_lli > 0);
+
+    let finding = format!("one/findings/{}", gravest.findings[0]);
+    let replayed = desk.run("replay --llvm 22 --json one").exits(1).lines();
+    assert!(replayed.len() == ids.len() && replayed.iter().all(|it| it["presence"] == "present"));
+    desk.run(&format!("replay --llvm 19 {finding}")).exits(0).prints("absent");
+    desk.run(&format!("replay --llvm /bin/false {finding}")).exits(125);
+    desk.stand_in("kill -ABRT $$").run(&format!("replay --llvm ./opt {finding}")).exits(125);
+    desk.run("replay .").refuses("holds no finding");
+}
+
+#[test]
+fn a_fault_that_there_is_no_time_to_reduce_is_stored_whole() {
+    let desk = Desk::new();
+    // Only what the reducer has renamed is slow.
+    desk.stand_in(
+        "case $input in *RUN*|*batch*) ;; *define*) sleep 3;; esac\n\
+         echo \"$input\" | sed 's/^  ret .*/  unreachable/'; exit",
+    );
+    desk.run("hunt gep --llvm ./opt --time 2s --jobs 1 --oracle test")
+        .exits(0)
+        .prints("ended before");
+    let id = &findings(&desk, "lanehunt-out")[0];
+    assert_eq!(desk.json(&format!("lanehunt-out/findings/{id}/finding.json"))["reduced"], false);
+    desk.run(&format!("check --llvm ./opt lanehunt-out/findings/{id}/reduced.ll")).exits(1);
+}
+
+#[test]
 fn a_pass_that_does_nothing_changes_no_program() {
     let desk = Desk::new();
     for llvm in [&library_22(), "15", "19"] {
@@ -68,17 +127,21 @@ fn a_pass_that_does_nothing_changes_no_program() {
 }
 
 #[test]
-fn crashes_are_grouped_and_capped_and_earlier_findings_stay() {
+fn repeats_of_a_crash_make_one_finding_which_a_later_hunt_leaves_alone() {
     let desk = Desk::new();
     let assertion = "echo \"opt: a.cpp:$$: f(): Assertion \\`VF' failed.\" >&2; kill -ABRT $$";
     desk.stand_in(&format!("case $input in *aarch64*) {assertion};; esac; echo \"$input\"; exit"));
-    desk.run("hunt slp --llvm ./opt --programs 40").exits(0).prints("Assertion `VF' failed");
+    desk.run("hunt slp --llvm ./opt --programs 12").exits(0).prints("Assertion `VF' failed");
     let (first, ids) = (summary(&desk, "lanehunt-out"), findings(&desk, "lanehunt-out"));
-    assert!((4..40).contains(&first.count("crash")) && first.programs == 40);
-    assert_eq!((first.groups.len(), ids.len()), (1, 3));
+    assert!((2..12).contains(&first.count("crash")) && first.programs == 12);
+    assert_eq!((first.groups.len(), ids.len()), (1, 1));
     desk.run(&format!("check --llvm ./opt lanehunt-out/findings/{}/reduced.ll", ids[0])).exits(1);
 
-    desk.run("hunt slp --llvm ./opt --programs 20 --seed 9").exits(0);
+    let stored = desk.json(&format!("lanehunt-out/findings/{}/finding.json", ids[0]));
+    assert_eq!(first.groups.values().next().unwrap().hits, first.count("crash"));
+
+    desk.run("hunt slp --llvm ./opt --programs 4 --seed 9").exits(0);
+    assert_eq!(desk.json(&format!("lanehunt-out/findings/{}/finding.json", ids[0])), stored);
     assert_eq!(findings(&desk, "lanehunt-out"), ids);
 }
 
@@ -94,12 +157,12 @@ fn ill_typed_output_is_a_crash_and_assertions_are_told_apart_by_their_text() {
         fail("VF"),
         fail("ResTy")
     ));
-    desk.run("hunt lv --llvm ./opt --programs 16").exits(0);
+    desk.run("hunt lv --llvm ./opt --programs 16 --no-reduce").exits(0);
     let summary = summary(&desk, "lanehunt-out");
     let groups: Vec<_> = summary.groups.keys().collect();
-    assert_eq!(groups[0], "lv crash: assertion: Assertion `ResTy' failed.");
-    assert_eq!(groups[1], "lv crash: assertion: Assertion `VF' failed.");
-    assert!(groups[2].starts_with("lv crash: invalid-output"), "{groups:?}");
+    assert_eq!(groups[0], "loop-vectorize: assertion: Assertion `ResTy' failed.");
+    assert_eq!(groups[1], "loop-vectorize: assertion: Assertion `VF' failed.");
+    assert!(groups[2].starts_with("loop-vectorize: invalid-output"), "{groups:?}");
     assert_eq!(summary.count("crash"), 16);
 }
 
@@ -113,7 +176,7 @@ fn a_miscompile_that_replays_as_a_crash_is_filed_as_a_crash() {
     desk.run("hunt slp --llvm ./opt --programs 1 --seed 1 --no-reduce").exits(0);
     let summary = summary(&desk, "lanehunt-out");
     assert_eq!((summary.count("miscompile"), summary.count("crash")), (0, 1));
-    assert!(summary.groups.keys().all(|group| group.starts_with("slp crash")));
+    assert!(summary.groups.keys().all(|group| group.starts_with("slp-vectorizer: signal")));
 }
 
 #[test]
@@ -131,7 +194,7 @@ fn a_slow_llvm_has_not_hung() {
 fn only_the_hangs_that_are_stored_get_the_full_limit() {
     let desk = Desk::new();
     desk.stand_in("case $input in *define*) sleep 1000;; esac");
-    desk.run("hunt slp --llvm ./opt --programs 5").exits(0).prints("hang");
+    desk.run("hunt slp --llvm ./opt --programs 5 --no-reduce").exits(0).prints("hang");
     let summary = summary(&desk, "lanehunt-out");
     assert_eq!((summary.count("crash"), summary.count("inconclusive")), (3, 2));
     assert_eq!(findings(&desk, "lanehunt-out").len(), 3);
@@ -190,7 +253,7 @@ fn a_folder_in_format_1_still_opens() {
 fn hunts_find_a_loop_fault_in_22_and_a_gep_fault_in_19() {
     for hunt in ["lv --llvm 22 --programs 300", "gep --llvm 19 --programs 2000"] {
         let desk = Desk::new();
-        desk.run(&format!("hunt {hunt}")).exits(0);
+        desk.run(&format!("hunt {hunt} --no-reduce")).exits(0);
         let summary = summary(&desk, "lanehunt-out");
         assert!(summary.count("miscompile") > 0, "{hunt}");
         assert!(summary.defined * 100 >= summary.changed * 95, "{hunt}");

@@ -1,14 +1,16 @@
 //! The command, run as a user runs it.
 
+mod burial;
 mod check;
 mod cost;
 mod hunt;
 mod inliners;
 mod others;
 mod prove;
+mod reduce;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -23,6 +25,20 @@ struct Ran {
     stderr: String,
 }
 
+/// Only the `-dev` package links it into LLVM's own folder.
+fn library_22() -> String {
+    format!("/usr/lib/{}-linux-gnu/libLLVM-22.so", std::env::consts::ARCH)
+}
+
+/// The reproducers of known faults, without the outputs that are stored beside them.
+fn known_faults() -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpora/regressions/faults");
+    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();
+    paths.retain(|path| !path.file_stem().unwrap().to_str().unwrap().contains('.'));
+    paths.sort();
+    paths
+}
+
 impl Desk {
     fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -35,6 +51,10 @@ impl Desk {
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
         fs::write(self.path().join(name), contents).unwrap();
         self
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path().join(name)).unwrap()
     }
 
     fn json(&self, name: &str) -> Value {

@@ -86,7 +86,7 @@ pub fn difference(rig: &mut Rig, mut input: Input, place: &Place) -> (String, [S
 }
 
 impl<'m> Story<'_, 'm> {
-    fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[Step] {
         self.machine.steps()
     }
 
@@ -115,7 +115,7 @@ impl<'m> Story<'_, 'm> {
     }
 
     /// The parts of what a step made, stored or returned.
-    fn fields(&self, step: &Step) -> Fields {
+    pub fn fields(&self, step: &Step) -> Fields {
         let (shapes, (function, inst)) = (self.machine.shapes(), self.locate(step.site));
         let value = if matches!(inst.op, Op::Call(_)) {
             inst.operands.get(1)
@@ -160,7 +160,7 @@ impl<'m> Story<'_, 'm> {
     }
 
     /// The last write to a byte before step `before`.
-    fn writer(&self, address: u64, before: usize) -> Option<Origin> {
+    pub fn writer(&self, address: u64, before: usize) -> Option<Origin> {
         self.steps()[..before].iter().enumerate().rev().find_map(|(index, step)| {
             let covers = |&&(_, start, size, writes): &&(usize, u64, u64, bool)| {
                 writes && (start..start + size).contains(&address)
@@ -170,7 +170,7 @@ impl<'m> Story<'_, 'm> {
     }
 
     /// What a lane was made from: the lanes of operands, each with the step that made it.
-    fn inputs(&self, (index, lane): Origin) -> Vec<(Option<Origin>, Lane)> {
+    pub fn inputs(&self, (index, lane): Origin) -> Vec<(Option<Origin>, Lane)> {
         let step = &self.steps()[index];
         let take = |operand: usize, lane: usize| {
             let (maker, lanes) = step.operands.get(operand)?;

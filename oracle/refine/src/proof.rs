@@ -37,7 +37,7 @@ pub enum Oracle {
 
 fn limits(effort: Effort, audit: bool) -> Limits {
     match effort {
-        Effort::Quick => Limits {
+        Effort::Glance | Effort::Quick => Limits {
             work: 400_000,
             query_effort: 300_000,
             solver_effort: if audit { 10_000_000 } else { 600_000 },

@@ -9,7 +9,7 @@ use crate::trial::{Rig, Terms, Trial};
 use crate::{Effort, Kind, Miscompile, Options, Side, Subject, Verdict, Witness, explain};
 
 /// Whether only this module can call the function, and does.
-fn has_only_known_callers(subject: Subject) -> bool {
+pub fn has_only_known_callers(subject: Subject) -> bool {
     let module = subject.module;
     let names_it = |&operand: &Value| module.as_global(operand) == Some(subject.id);
     module.globals[subject.id].linkage.is_local()
@@ -33,7 +33,7 @@ pub fn miscompile(
             "this internal function differs on some input, which its callers may never pass",
         );
     }
-    let work = if options.effort == Effort::Quick { 40_000 } else { 4_000_000 };
+    let work = if options.effort == Effort::Thorough { 4_000_000 } else { 40_000 };
     let simpler = simplify(rig, input.clone(), kind, terms, work);
     let replayed = [simpler, input]
         .iter()
@@ -44,7 +44,7 @@ pub fn miscompile(
     )
 }
 
-fn replay(rig: &mut Rig, witness: Witness, terms: Terms) -> Option<Miscompile> {
+pub fn replay(rig: &mut Rig, witness: Witness, terms: Terms) -> Option<Miscompile> {
     let pair = rig.pair;
     // A run that is too long to trace is reported without its instructions.
     let (difference, input) = [true, false].into_iter().find_map(|trace| {

@@ -18,6 +18,9 @@ const SHORT_FUEL: u64 = 1 << 15;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Effort {
+    /// As the next, but no run is tried again with full fuel. For a reducer, whose edits often make
+    /// a loop endless.
+    Glance,
     /// About as long as a pass takes on the function. For hunts.
     Quick,
     /// Starts with the same runs, and goes on for some tens of milliseconds.
@@ -89,7 +92,7 @@ pub fn check(pair: &Pair, options: &Options) -> Judgement {
     let survey = Survey::new(pair);
     let mut search = Search::new(*pair, &survey, *options);
     let quick = if survey.roles.follows_calls() { QUICK_WITH_CALLS } else { QUICK };
-    let budgets: &[_] = if options.effort == Effort::Quick { &[quick] } else { &[quick, THOROUGH] };
+    let budgets: &[_] = if options.effort == Effort::Thorough { &[quick, THOROUGH] } else { &[quick] };
     let found =
         layouts_differ(pair).or_else(|| budgets.iter().find_map(|&budget| search.spend(budget)));
     let verdict = found.unwrap_or_else(|| search.verdict());
@@ -172,6 +175,7 @@ impl<'s, 'm> Search<'s, 'm> {
         // Short fuel may be all that has kept runs from finishing.
         let mut endless = 0;
         while endless < 2
+            && self.options.effort != Effort::Glance
             && (self.refined == 0 || (budget.is_patient && !self.coverage.is_complete()))
             && let Some((bench, seeds)) = self.cut_short.pop()
         {

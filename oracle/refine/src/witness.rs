@@ -94,7 +94,7 @@ impl WitnessObject {
 }
 
 impl Witness {
-    pub(crate) fn holds_poison(&self) -> bool {
+    pub fn holds_poison(&self) -> bool {
         let cells =
             self.objects.iter().flat_map(|object| &object.contents).flat_map(|run| &run.values);
         let mut values = self.arguments.iter().map(|argument| &argument.value).chain(cells);

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 use lanehunt_ir::{
-    Attr, ConstId, ConstKind, Flags, FloatKind, GlobalId, GlobalKind, MdOperand, Module, Op, Type,
-    Value,
+    Attr, BinOp, ConstId, ConstKind, Flags, FloatKind, GlobalId, GlobalKind, MdOperand, Module, Op,
+    Type, Value,
 };
 
 use super::{Change, Scope};
@@ -63,6 +63,13 @@ impl Scope<'_> {
             others.extend(inst.metadata.0.iter().map(|it| Local::DropAttachment(id, it.0.clone())));
             if matches!(inst.op, Op::Call(_) | Op::Load(_) | Op::Store(_)) {
                 others.push(Local::MakePlain(id));
+            }
+            if matches!(
+                inst.op,
+                Op::Binary(BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor)
+            ) && let [Value::Const(_), Value::Inst(_) | Value::Param(_)] = inst.operands[..]
+            {
+                others.push(Local::Commute(id));
             }
             if let Some(node) = inst.metadata.get("llvm.loop") {
                 let own = self.module.metadata[node].operands().iter();

@@ -14,6 +14,11 @@ pub type Step = fn(&Module, &Hints) -> Vec<Change>;
 
 pub const IN_ORDER: [Step; 3] = [cuts::propose, values::propose, details::propose];
 
+/// Once little is left to change, the steps can share their batches.
+pub fn all(module: &Module, hints: &Hints) -> Vec<Change> {
+    IN_ORDER.iter().flat_map(|step| step(module, hints)).collect()
+}
+
 /// Edits that are tried together. If that fails, each half of the parts is tried.
 pub struct Change {
     parts: Vec<Vec<Edit>>,
@@ -36,6 +41,11 @@ impl Change {
 
     pub fn edits(&self) -> Vec<Edit> {
         self.parts.concat()
+    }
+
+    /// Its halves, which it then no longer has.
+    pub fn take_halves(&mut self) -> impl Iterator<Item = Self> + use<> {
+        std::mem::replace(self, Self::all(self.edits())).halves()
     }
 
     pub fn halves(mut self) -> impl DoubleEndedIterator<Item = Self> {

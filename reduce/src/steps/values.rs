@@ -33,7 +33,6 @@ pub fn propose(module: &Module, hints: &Hints) -> Vec<Change> {
         changes.extend(scope.nearer_results(&values));
         for value in &values {
             changes.extend(scope.replacements(&[value.inst]));
-            changes.extend(scope.shortcuts(value.inst));
         }
         changes.push(Change::all([crate::edit::Edit::DropUnusedParams(scope.id)]));
     }
@@ -125,23 +124,29 @@ impl<'a> Scope<'a> {
             let forwards = bundle.iter().filter(fits).map(|&id| Local::Forward(id, position, None));
             changes.push(self.all(forwards));
         }
+        changes.extend(self.shortcuts(bundle));
         changes
     }
 
     /// Leads past two instructions, such as a widening and the narrowing after it.
-    fn shortcuts(self, id: InstId) -> Vec<Change> {
-        let (inst, mut changes) = (self.inst(id), Vec::new());
-        for (first, operand) in inst.operands.iter().enumerate() {
-            let Some(middle) = as_inst(operand).filter(|&it| self.inst(it).ty != inst.ty) else {
-                continue;
-            };
-            for (second, operand) in self.inst(middle).operands.iter().enumerate() {
-                if as_inst(operand).is_some_and(|source| self.inst(source).ty == inst.ty) {
-                    changes.push(self.all([Local::Forward(id, first, Some(second))]));
+    fn shortcuts(self, bundle: &[InstId]) -> Vec<Change> {
+        let mut by_path = IndexMap::<_, Vec<Local>>::new();
+        for &id in bundle {
+            let inst = self.inst(id);
+            for (first, operand) in inst.operands.iter().enumerate() {
+                let Some(middle) = as_inst(operand).filter(|&it| self.inst(it).ty != inst.ty)
+                else {
+                    continue;
+                };
+                for (second, operand) in self.inst(middle).operands.iter().enumerate() {
+                    if as_inst(operand).is_some_and(|source| self.inst(source).ty == inst.ty) {
+                        let edit = Local::Forward(id, first, Some(second));
+                        by_path.entry((first, second)).or_default().push(edit);
+                    }
                 }
             }
         }
-        changes
+        by_path.into_values().map(|edits| self.all(edits)).collect()
     }
 
     /// Stores or returns an earlier value, of another type, in place of what was made from it.

@@ -1,0 +1,190 @@
+//! Finds a fault in a module of any size, spending little on each function until it must.
+
+use lanehunt_ir::{Attr, Function, Linkage, Module};
+use lanehunt_passes::{Outcome, Runner};
+use lanehunt_reduce::replace_by_arguments;
+use lanehunt_refine::{Effort, Judgement, Oracle, Subject, Verdict, unmodelled};
+
+use super::Case;
+use super::fault::Sighting;
+use crate::Error;
+use crate::output::{Failure, judge, read_output};
+use crate::rank::gravity;
+
+/// The case may differ from the one that was searched.
+pub(crate) type Found = (Case, Sighting);
+
+/// Why a module shows no fault.
+#[derive(Debug, Default)]
+pub struct NoFault {
+    pub inconclusive: Vec<Judgement>,
+}
+
+/// A module that has been through LLVM.
+struct Run {
+    case: Case,
+    target: Module,
+    /// The functions that the pass changed, and the others. The smallest come first.
+    names: [Vec<String>; 2],
+}
+
+fn is_alike(a: &Function, b: &Function) -> bool {
+    let shape = |(_, inst): (_, &lanehunt_ir::Inst)| (inst.op.keyword().to_owned(), inst.flags);
+    a.body().map(shape).eq(b.body().map(shape))
+}
+
+impl Run {
+    fn new(
+        runner: &mut Runner,
+        case: &Case,
+        outcome: Outcome,
+    ) -> Result<Result<Self, Failure>, Error> {
+        let mut case = case.clone();
+        let target = match outcome {
+            Outcome::Output(text) => read_output(runner, &mut case.module, &text)?,
+            Outcome::Rejected(message) => Err(Failure::rejected(&message)),
+            Outcome::Crash(crash) => Err(Failure::Crash(crash)),
+        };
+        Ok(target.map(|target| {
+            let mut functions: Vec<_> = case.module.definitions().collect();
+            functions.sort_by_cached_key(|(_, function)| function.body().count());
+            let mut names = [Vec::new(), Vec::new()];
+            for (id, function) in functions {
+                let name = &case.module.globals[id].name;
+                if let Some(other) = Subject::find(&target, name) {
+                    names[usize::from(is_alike(function, other.function()))].push(name.to_string());
+                }
+            }
+            Self { case, target, names }
+        }))
+    }
+
+    /// The gravest fault among `names`; unless the effort is small, the first.
+    fn search(
+        &self,
+        runner: &Runner,
+        names: &[String],
+        (effort, oracle): (Effort, Oracle),
+        inconclusive: &mut Vec<Judgement>,
+    ) -> Result<Option<Sighting>, Error> {
+        let (Case { module, flags }, mut faults) = (&self.case, Vec::new());
+        for name in names {
+            if runner.is_interrupted() {
+                return Err(lanehunt_passes::Error::Interrupted.into());
+            }
+            let keep = &mut |judgement: Judgement| match judgement.verdict {
+                Verdict::Inconclusive { .. } => inconclusive.push(judgement),
+                _ => faults.extend(judgement.verdict.is_fault().then_some(judgement)),
+            };
+            if let Err(failure) =
+                judge(module, &self.target, Some(name), flags, effort, oracle, keep)
+            {
+                keep(failure.judgement(name));
+            }
+            if effort != Effort::Quick && !faults.is_empty() {
+                break;
+            }
+        }
+        let modules = || Some(Box::new([module.clone(), self.target.clone()]));
+        let mut gravest = faults.into_iter().min_by_key(gravity);
+        // With more care for its witness, `lanehunt check` may call it by another kind.
+        if let Some(name) =
+            gravest.as_ref().filter(|_| oracle == Oracle::Test).map(|it| it.function.clone())
+        {
+            let keep = &mut |it: Judgement| {
+                gravest = Some(it).filter(|it| it.verdict.is_fault()).or(gravest.take())
+            };
+            _ = judge(
+                module,
+                &self.target,
+                Some(&name),
+                flags,
+                Effort::Thorough,
+                Oracle::Prove,
+                keep,
+            );
+        }
+        Ok(gravest.map(|judgement| Sighting { judgement, modules: modules() }))
+    }
+}
+
+/// A module that can be judged in full. It is another program, so a fault in it is a fault too.
+///
+/// Instructions that are not modelled go. Functions that are only declared, such as `printf`, lose
+/// the name and the attributes that tell LLVM what they do, so that each call is plainly an output.
+fn make_judgeable(original: &Module) -> Module {
+    let mut module = replace_by_arguments(original, &unmodelled(original));
+    let is_external = |global: &lanehunt_ir::Global| {
+        global.function().is_some_and(Function::is_declaration) && !global.name.starts_with("llvm.")
+    };
+    for global in module.globals.values_mut().filter(|global| is_external(global)) {
+        let attrs = &mut global.function_mut().expect("it is declared").attrs.function;
+        let is_harmless =
+            |attr: &&Attr| matches!(attr, Attr::Flag(it) if it == "noreturn" || it == "nounwind");
+        *attrs = attrs.iter().filter(is_harmless).cloned().collect();
+    }
+    module.rename_globals(|_, it| is_external(it).then(|| format!("unknown.{}", it.name).into()));
+    // Their callers may be among what could not be judged.
+    for (id, _) in original.definitions() {
+        if module.globals[id].linkage.is_local() {
+            module.globals[id].linkage = Linkage::External;
+        }
+    }
+    module
+}
+
+/// A fault in `outcome`, which is what LLVM made of `case`.
+pub(crate) fn locate(
+    runner: &mut Runner,
+    case: &Case,
+    outcome: Outcome,
+) -> Result<Result<Found, NoFault>, Error> {
+    const QUICK: (Effort, Oracle) = (Effort::Quick, Oracle::Test);
+    let mut none = NoFault::default();
+    let whole = match Run::new(runner, case, outcome)? {
+        Ok(run) => run,
+        Err(failure) => {
+            let first =
+                case.module.definitions().next().map(|(id, _)| &*case.module.globals[id].name);
+            let judgement = failure.judgement(first.unwrap_or_default());
+            if judgement.verdict.is_fault() {
+                return Ok(Ok((case.clone(), Sighting { judgement, modules: None })));
+            }
+            return Ok(Err(NoFault { inconclusive: vec![judgement] }));
+        }
+    };
+    if let Some(sighting) =
+        whole.search(runner, &whole.names.concat(), QUICK, &mut none.inconclusive)?
+    {
+        return Ok(Ok((case.clone(), sighting)));
+    }
+    let mut runs = vec![(case.clone(), whole)];
+    if !none.inconclusive.is_empty() {
+        let plain = Case { module: make_judgeable(&case.module), flags: case.flags.clone() };
+        let outcome = plain.run(runner)?;
+        if let Ok(mut run) = Run::new(runner, &plain, outcome)? {
+            let was_unjudged =
+                |name: &String| none.inconclusive.iter().any(|it| it.function == *name);
+            run.names.iter_mut().for_each(|names| names.retain(was_unjudged));
+            runs.push((plain, run));
+        }
+    }
+    let thorough = |oracle| (Effort::Thorough, oracle);
+    let rounds = [
+        (0, QUICK),
+        (1, QUICK),
+        (0, thorough(Oracle::Test)),
+        (0, thorough(Oracle::Prove)),
+        (1, thorough(Oracle::Prove)),
+    ];
+    for (unchanged, depth) in rounds {
+        for (case, run) in &runs[usize::from(depth == QUICK)..] {
+            if let Some(sighting) =
+                run.search(runner, &run.names[unchanged], depth, &mut Vec::new())?
+            {
+                return Ok(Ok((case.clone(), sighting)));
+            }
+        }
+    }
+    Ok(Err(none))
+}

@@ -1,0 +1,99 @@
+//! Whether a fault shows in another LLVM, or with a part of its pass switched off.
+
+use lanehunt_ir::{Module, print_module};
+use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
+use lanehunt_refine::{Judgement, Verdict};
+use serde::{Deserialize, Serialize};
+
+use super::fault::{Fault, Lead, sight};
+use super::version_of;
+use crate::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Presence {
+    Present,
+    Absent,
+    /// It refuses the module or the flags, or crashes where a miscompile was looked for.
+    Unknown,
+}
+
+impl Presence {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Present => "present",
+            Self::Absent => "absent",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Variant {
+    /// The LLVM at this place in the list of releases.
+    Release(usize),
+    Switch(&'static str),
+}
+
+/// The LLVM under test, and the others.
+pub struct Compilers {
+    pub tested: Runner,
+    pub releases: Vec<Runner>,
+}
+
+impl Compilers {
+    pub fn new(tested: &Llvm, releases: &[Llvm], limits: &Limits) -> Self {
+        let runner = |llvm| Runner::new(llvm, limits.clone());
+        Self { tested: runner(tested), releases: releases.iter().map(runner).collect() }
+    }
+
+    pub(crate) fn presences(
+        &mut self,
+        variant: Variant,
+        fault: &Fault,
+        flags: &Flags,
+        modules: &[(&Module, &Lead)],
+    ) -> Result<Vec<Presence>, Error> {
+        match variant {
+            Variant::Release(at) => presences(&mut self.releases[at], fault, flags, modules),
+            Variant::Switch(switch) => {
+                let flags = flags.with(&Flags::parse([switch])?);
+                presences(&mut self.tested, fault, &flags, modules)
+            }
+        }
+    }
+}
+
+/// One cause shows as different kinds, and one crash with different frames, from release to
+/// release. So any miscompile stands for a miscompile, and any crash for a crash.
+pub(crate) fn presences(
+    runner: &mut Runner,
+    fault: &Fault,
+    flags: &Flags,
+    modules: &[(&Module, &Lead)],
+) -> Result<Vec<Presence>, Error> {
+    let texts: Vec<_> =
+        modules.iter().map(|(it, _)| print_module(it, version_of(runner))).collect();
+    let outcomes = match runner
+        .run_all(flags, &texts.iter().map(String::as_str).collect::<Vec<_>>())
+    {
+        Err(lanehunt_passes::Error::Flags(_)) => return Ok(vec![Presence::Unknown; modules.len()]),
+        outcomes => outcomes?,
+    };
+    let runs = matches!(fault, Fault::Miscompile { .. });
+    let presence = |(&(module, lead), outcome): (_, Option<Outcome>)| {
+        let outcome = outcome.ok_or(lanehunt_passes::Error::Interrupted)?;
+        if matches!(outcome, Outcome::Rejected(_)) {
+            return Ok(Presence::Unknown);
+        }
+        let is_fault = |judgement: &Judgement| judgement.verdict.is_fault();
+        Ok(match sight(runner, flags, module, outcome, lead, runs, &is_fault)? {
+            None => Presence::Absent,
+            Some(it) if runs == matches!(it.judgement.verdict, Verdict::Miscompile(_)) => {
+                Presence::Present
+            }
+            Some(_) => Presence::Unknown,
+        })
+    };
+    modules.iter().zip(outcomes).map(presence).collect()
+}
