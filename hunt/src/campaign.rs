@@ -189,10 +189,11 @@ impl Campaign {
     }
 
     /// Chunks start small, so that findings come early. They grow until each set of flags has
-    /// enough programs to pay for starting an `opt`, or to keep a worker's caches warm.
-    pub(crate) fn chunk_end(&self, start: u64) -> Option<u64> {
+    /// enough programs to pay for starting an `opt` or MLIR, or to keep a worker's caches warm.
+    pub(crate) fn chunk_end(&self, start: u64, targets: &[Target]) -> Option<u64> {
         let largest = match self.llvm.route {
             Route::Opt => 2048,
+            Route::Library if targets.contains(&Target::MlirInline) => 1024,
             Route::Library => 256,
         };
         let end = start + start.clamp(128, largest);

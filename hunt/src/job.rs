@@ -91,9 +91,10 @@ impl<'a> Job<'a> {
             let message = if let Some(task) = shared.backlog.take(targets) {
                 self.study(task)?
             } else if let Ok(start) =
-                shared.next.fetch_update(Relaxed, Relaxed, |at| campaign.chunk_end(at))
+                shared.next.fetch_update(Relaxed, Relaxed, |at| campaign.chunk_end(at, targets))
             {
-                let numbers = start..campaign.chunk_end(start).expect("the chunk was taken");
+                let numbers =
+                    start..campaign.chunk_end(start, targets).expect("the chunk was taken");
                 self.hasty.limits().time = first_limit(cpu, programs);
                 let reports = self.run_chunk(targets, numbers.clone())?;
                 let (first_cpu, slow_cpu) =

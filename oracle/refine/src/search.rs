@@ -92,7 +92,8 @@ pub fn check(pair: &Pair, options: &Options) -> Judgement {
     let survey = Survey::new(pair);
     let mut search = Search::new(*pair, &survey, *options);
     let quick = if survey.roles.follows_calls() { QUICK_WITH_CALLS } else { QUICK };
-    let budgets: &[_] = if options.effort == Effort::Thorough { &[quick, THOROUGH] } else { &[quick] };
+    let budgets: &[_] =
+        if options.effort == Effort::Thorough { &[quick, THOROUGH] } else { &[quick] };
     let found =
         layouts_differ(pair).or_else(|| budgets.iter().find_map(|&budget| search.spend(budget)));
     let verdict = found.unwrap_or_else(|| search.verdict());
