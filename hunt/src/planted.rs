@@ -143,6 +143,11 @@ fn assert_caught(features: &[&str], plant: fn(&mut Module) -> Option<()>) {
 }
 
 #[test]
+fn scopes_shared_between_two_call_sites() {
+    assert_caught(&["noalias", "repeated-calls"], share_scopes);
+}
+
+#[test]
 fn scopes_shared_between_two_call_sites_and_declared_at_neither() {
     assert_caught(&["noalias", "repeated-calls"], |module| {
         let declarations = calls(module, DECLARE);

@@ -36,6 +36,11 @@ fn respell(mut module: Module) -> String {
             function.attrs = Default::default();
         }
         sort(&mut function.attrs);
+        // The numbers of attribute groups would follow the order of declarations.
+        if function.is_declaration() && !function.attrs.function.is_empty() {
+            let attrs = std::mem::take(&mut function.attrs.function);
+            global.name = format!("{} {attrs:?}", global.name).into();
+        }
         for inst in function.insts.values_mut() {
             inst.metadata.0.sort();
             if let Op::Call(call) = &mut inst.op {

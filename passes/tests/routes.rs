@@ -15,7 +15,7 @@ fn find(name: impl AsRef<OsStr>) -> Llvm {
 /// The `opt` of a release and the library that it is linked to.
 fn both_routes(major: u32) -> [Runner; 2] {
     let opt = find(major.to_string());
-    let library = find(opt.path.canonicalize().unwrap().parent().unwrap().with_file_name("lib"));
+    let library = find(format!("/usr/lib/{}-linux-gnu/libLLVM-{major}.so", std::env::consts::ARCH));
     assert_eq!((opt.route, library.route), (Route::Opt, Route::Library));
     assert_eq!(library.version.major(), major);
     [opt, library].map(|llvm| Runner::new(&llvm, Limits::default()))

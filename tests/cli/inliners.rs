@@ -131,8 +131,8 @@ fn a_hunt_files_a_fault_of_the_round_trip_under_its_flags() {
     desk.filtered("mlir-translate", "sed 's/store i32 [0-9][0-9]*,/store i32 77,/'");
     let ran = desk.run("hunt mlir-inline --programs 4 --llvm . --oracle test --no-reduce --json");
     let findings = ran.exits(0).lines();
-    assert!(!findings.is_empty());
-    assert!(findings.iter().all(|it| !it["flags"].to_string().contains("inline")), "{findings:?}");
+    let is_bare = |finding: &serde_json::Value| finding["flags"] == serde_json::json!(["mlir-opt"]);
+    assert!(findings.iter().any(is_bare), "{findings:?}");
 }
 
 #[test]

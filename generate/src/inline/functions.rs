@@ -127,7 +127,10 @@ impl Generator<'_, '_> {
             ..Body::default()
         };
         self.open();
-        let attribute = if is_interposable { None } else { self.inlining_attribute(&name) };
+        let attribute = match is_interposable {
+            true => (self.needs_marks && self.dice.chance(50)).then_some("alwaysinline"),
+            false => self.inlining_attribute(&name),
+        };
         for _ in 0..self.dice.between(1, 4) {
             self.statement();
         }
