@@ -13,7 +13,7 @@ use crate::{Common, print};
 
 #[derive(Args)]
 pub struct Generate {
-    /// The pass that the programs aim at: slp, lv, gep, inline or mlir-inline
+    /// The pass that the programs aim at: slp, lv, gep, inline, mlir-inline or cost
     #[arg(default_value_t = Target::Slp)]
     target: Target,
     /// How many to print; they are those of a hunt with the same seed

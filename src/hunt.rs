@@ -19,7 +19,7 @@ const REASONS_SHOWN: usize = 3;
 
 #[derive(Args)]
 pub struct Hunt {
-    /// The passes to hunt: slp, lv, gep, inline, mlir-inline [default: all that can run]
+    /// The passes to hunt: slp, lv, gep, inline, mlir-inline, cost [default: all that can run]
     #[arg(value_name = "TARGET")]
     targets: Vec<Target>,
     /// How long to hunt, such as 90s, 10m or 8h
@@ -114,8 +114,12 @@ impl Hunt {
 
 fn progress(summary: &Summary) -> String {
     let Summary { programs, changed, wall_seconds, .. } = *summary;
+    let suspicious = match summary.targets.iter().any(|target| target == Target::Cost.name()) {
+        true => format!(", {} suspicious", summary.count("suspicious")),
+        false => String::new(),
+    };
     format!(
-        "{wall_seconds:.0} s: {programs} programs ({:.0}/s), {}% changed, {} miscompiles, {} crashes",
+        "{wall_seconds:.0} s: {programs} programs ({:.0}/s), {}% changed, {} miscompiles, {} crashes{suspicious}",
         programs as f64 / wall_seconds,
         100 * changed / programs.max(1),
         summary.count("miscompile"),

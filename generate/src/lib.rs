@@ -6,6 +6,7 @@
 
 mod builder;
 mod constants;
+mod cost;
 mod dice;
 mod features;
 mod gep;
@@ -38,10 +39,12 @@ pub enum Target {
     Gep,
     Inline,
     MlirInline,
+    Cost,
 }
 
 impl Target {
-    pub const ALL: [Self; 5] = [Self::Slp, Self::Lv, Self::Gep, Self::Inline, Self::MlirInline];
+    pub const ALL: [Self; 6] =
+        [Self::Slp, Self::Lv, Self::Gep, Self::Inline, Self::MlirInline, Self::Cost];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -50,6 +53,7 @@ impl Target {
             Self::Gep => "gep",
             Self::Inline => "inline",
             Self::MlirInline => "mlir-inline",
+            Self::Cost => "cost",
         }
     }
 
@@ -63,6 +67,7 @@ impl Target {
             Self::Lv => names(lv::SHARES),
             Self::Gep => names(gep::SHARES),
             Self::Inline | Self::MlirInline => names(inline::SHARES),
+            Self::Cost => names(cost::SHARES),
         }
     }
 }
@@ -112,6 +117,7 @@ pub fn generate(target: Target, llvm: LlvmVersion, u: &mut Unstructured) -> Prog
         Target::Gep => gep::generate(llvm, u),
         Target::Inline => inline::generate(inline::Inliner::Llvm, llvm, u),
         Target::MlirInline => inline::generate(inline::Inliner::Mlir, llvm, u),
+        Target::Cost => cost::generate(llvm, u),
     }
 }
 

@@ -122,7 +122,7 @@ fn targets_parse_from_their_names() {
     let error = "spl".parse::<Target>().unwrap_err();
     assert_eq!(
         error.to_string(),
-        "unknown target `spl`; the targets are: slp, lv, gep, inline, mlir-inline"
+        "unknown target `spl`; the targets are: slp, lv, gep, inline, mlir-inline, cost"
     );
 }
 

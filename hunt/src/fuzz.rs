@@ -12,13 +12,16 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use arbitrary::Unstructured;
 pub use lanehunt_generate::Target;
 use lanehunt_generate::generate;
-use lanehunt_ir::{Attr, Attrs, Inst, Module, Op, Type, Value};
-use lanehunt_passes::{Flags, Limits, Llvm, Runner};
+use lanehunt_ir::{Attr, Attrs, Inst, Module, Op, Type, Value, parse};
+use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
 use lanehunt_refine::Judgement;
 use rustc_hash::FxHasher;
 
 use crate::Error;
+use crate::cost::conclude_all;
 use crate::finding::id_of;
+use crate::rank::{Gravity, gravity};
+use crate::report::showing;
 use crate::trial::{Trial, conclude, dialect};
 
 /// libFuzzer's longest input, by default.
@@ -45,7 +48,7 @@ pub fn run(target: Target, bytes: &[u8]) {
             let name = id_of(trial.target.name(), &judgement.verdict, &trial.text) + ".ll";
             let path = Path::new("fuzz/artifacts").join(target.name()).join(name);
             if fs::write(&path, &trial.text).is_ok() {
-                eprintln!("To see it again: lanehunt check {}\n", path.display());
+                eprintln!("To see it again: {}\n", showing(&judgement.verdict, path.display()));
             }
             std::process::abort();
         }
@@ -75,8 +78,17 @@ fn find_fault(
     let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
     let shapes = if trial.flags.inlines() { inlined_shapes } else { shapes };
     let observe = |output: &Module| count(shapes(output));
-    let conclusion = conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, observe)?;
-    if !conclusion.is_fault() {
+    let conclusion = match outcome {
+        Outcome::Output(text) if target == Target::Cost => {
+            parse(&text).iter().for_each(observe);
+            conclude_all(runner, &[&trial])?.remove(0)
+        }
+        _ => conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, observe)?,
+    };
+    // The fuzzer stops at its first fault, and advice is too common to stop for.
+    if !conclusion.is_fault()
+        || conclusion.judgement.is_some_and(|it| gravity(&it) == Gravity::Advisory)
+    {
         return Ok(None);
     }
     Ok(trial.replay(runner)?.map(|judgement| (trial, judgement)))

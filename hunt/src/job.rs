@@ -12,6 +12,7 @@ use lanehunt_generate::{Target, from_seed};
 use lanehunt_passes::{Crash, CrashKind, Flags, Limits, Outcome, Runner};
 
 use crate::campaign::Shared;
+use crate::cost::conclude_all;
 use crate::output::Failure;
 use crate::patience::first_limit;
 use crate::proofs::ProofShare;
@@ -19,6 +20,9 @@ use crate::recorder::Report;
 use crate::study::{Studied, Task};
 use crate::trial::{Conclusion, Trial, conclude, dialect};
 use crate::{Budget, Campaign, Compilers, Error};
+
+/// So many take a second or two, after which a hunt can stop.
+const APPRAISED_AT_ONCE: usize = 256;
 
 /// Consecutive programs, and what became of those that finished.
 pub(crate) struct Chunk {
@@ -131,6 +135,7 @@ impl<'a> Job<'a> {
         let Campaign { llvm, flags, seed, .. } = self.campaign;
         let version = dialect(llvm)?;
         let mut by_flags = BTreeMap::<Flags, Vec<(u64, Trial)>>::new();
+        let mut priced = BTreeMap::new();
         for number in numbers {
             let turn = targets.len() as u64;
             let (target, index) = (targets[(number % turn) as usize], number / turn);
@@ -139,9 +144,13 @@ impl<'a> Job<'a> {
                 continue;
             }
             let trial = Trial::new(target, program, flags, version)?;
-            by_flags.entry(trial.flags.clone()).or_default().push((index, trial));
+            let batches = if target == Target::Cost { &mut priced } else { &mut by_flags };
+            batches.entry(trial.flags.clone()).or_default().push((index, trial));
         }
         let (mut reports, mut slow) = (Vec::new(), Vec::new());
+        for programs in priced.into_values() {
+            self.appraise(programs, &mut reports)?;
+        }
         for (flags, programs) in by_flags {
             if self.hasty.is_interrupted() {
                 break;
@@ -180,6 +189,33 @@ impl<'a> Job<'a> {
         }
         reports.sort_by_key(|report| report.index);
         Ok(reports)
+    }
+
+    /// Takes programs that share their flags through the cost checks. These run LLVM several times,
+    /// so they have the full time limit.
+    fn appraise(
+        &mut self,
+        mut programs: Vec<(u64, Trial)>,
+        reports: &mut Vec<Report>,
+    ) -> Result<(), Error> {
+        while !programs.is_empty() && !self.hasty.is_interrupted() {
+            let some: Vec<_> = programs.drain(..programs.len().min(APPRAISED_AT_ONCE)).collect();
+            let (began, trials) = (Instant::now(), Vec::from_iter(some.iter().map(|it| &it.1)));
+            let limit = std::mem::replace(&mut self.hasty.limits().time, Limits::default().time);
+            let conclusions = conclude_all(&mut self.hasty, &trials);
+            self.hasty.limits().time = limit;
+            let conclusions = match conclusions {
+                Err(Error::Llvm(lanehunt_passes::Error::Interrupted)) => break,
+                conclusions => conclusions?,
+            };
+            let share = began.elapsed() / some.len() as u32;
+            for ((index, trial), conclusion) in some.into_iter().zip(conclusions) {
+                let mut report = Report::new(index, trial, conclusion, false);
+                report.spent = share;
+                reports.push(report);
+            }
+        }
+        Ok(())
     }
 
     /// Puts each fault that MLIR's `bare` round trip shows too under those flags.

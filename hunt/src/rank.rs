@@ -16,6 +16,10 @@ pub enum Gravity {
     Poison,
     /// Any miscompile whose witness holds poison.
     NeedsPoison,
+    /// The code is right, and may be slower than the cost model thinks.
+    Slow,
+    /// The code is right and honestly priced, but does needless work.
+    Advisory,
     #[default]
     #[serde(other)]
     Other,
@@ -41,6 +45,8 @@ pub(crate) fn gravity(judgement: &Judgement) -> Gravity {
             _ => Gravity::UndefinedBehaviour,
         },
         Verdict::Crash { .. } => Gravity::Crash,
+        Verdict::Suspicious(appraisal) if appraisal.is_advisory() => Gravity::Advisory,
+        Verdict::Suspicious(_) => Gravity::Slow,
         _ => Gravity::Other,
     }
 }
@@ -69,6 +75,8 @@ impl std::fmt::Display for Impact {
             Gravity::Crash => "crash",
             Gravity::Poison => "poison",
             Gravity::NeedsPoison => "on poison input",
+            Gravity::Slow => "slow code",
+            Gravity::Advisory => "advisory",
             Gravity::Other => "other",
         };
         let flags = if self.default_flags { "default flags" } else { "forced" };

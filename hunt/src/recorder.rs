@@ -131,7 +131,9 @@ impl<'a> Recorder<'a> {
         let (Some(symptom), Some(trial)) = (conclusion.symptom, report.trial) else { return };
         let has_failed_alone = is_slow && matches!(judgement.verdict, Verdict::Crash { .. });
         let impact = Impact::of(&judgement, &trial.flags, &trial.text);
-        if self.triage.admit(&symptom, impact, has_failed_alone, self.policy()) {
+        // A suspicion keeps its symptom while it is reduced, so a repeat has nothing new to tell.
+        let once = has_failed_alone || matches!(judgement.verdict, Verdict::Suspicious(_));
+        if self.triage.admit(&symptom, impact, once, self.policy()) {
             let (number, trial, is_first) = (self.tasks, *trial, !is_repeat);
             self.tasks += 1;
             let task =

@@ -7,7 +7,7 @@ use lanehunt_passes::Runner;
 use lanehunt_refine::{Judgement, Oracle, Verdict};
 
 use crate::reduction::{Case, Lead, sight};
-use crate::{Error, Finding, Input, Presence, check_pass};
+use crate::{Appraiser, Error, Finding, Input, Presence, check_pass};
 
 /// The folders of the findings in a hunt's folder or in its `findings`, or the one that `path` is.
 pub fn finding_folders(path: &Path) -> Result<Vec<PathBuf>, Error> {
@@ -37,6 +37,9 @@ pub fn replay(
     let flags = stored.run_lines()?.into_iter().next();
     let flags = flags.ok_or_else(|| Error::Input(format!("{} has no RUN line", stored.name)))?;
     let case = Case { module: stored.parse()?, flags };
+    if let Verdict::Suspicious(appraisal) = &finding.judgement.verdict {
+        return Appraiser::presence(runner, &case.flags, &case.module, appraisal);
+    }
     let is_same = |it: &Judgement| it.verdict.name() == finding.judgement.verdict.name();
     if let Verdict::Miscompile(fault) = &finding.judgement.verdict {
         let lead = Lead::of_witness(&finding.judgement.function, &fault.witness);

@@ -23,6 +23,14 @@ fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
+/// The command that shows `verdict` again on `file`.
+pub(crate) fn showing(verdict: &Verdict, file: impl Display) -> String {
+    match verdict {
+        Verdict::Suspicious(_) => format!("lanehunt cost --measure {file}"),
+        _ => format!("lanehunt check {file}"),
+    }
+}
+
 impl Report<'_> {
     fn facts(&self) -> String {
         let Finding { llvm, llvm_version, group, impact, cures, releases, .. } = self.finding;
@@ -54,7 +62,11 @@ impl Display for Report<'_> {
         let done = if finding.reduced { "generated and reduced" } else { "generated" };
         writeln!(f, "# {}\n\nA fuzzer, lanehunt, {done} this program.\n", finding.id)?;
         writeln!(f, "{}", fenced("text", &self.facts()))?;
-        let commands = format!("{}\nlanehunt check reduced.ll", flags.command("reduced.ll"));
+        let commands = format!(
+            "{}\n{}",
+            flags.command("reduced.ll"),
+            showing(&finding.judgement.verdict, "reduced.ll")
+        );
         writeln!(f, "## To see it\n\n{}", fenced("sh", &commands))?;
         writeln!(f, "## Source: reduced.ll\n\n{}", fenced("llvm", self.source))?;
         if let Some(target) = self.target {

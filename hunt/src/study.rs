@@ -1,5 +1,6 @@
 //! Turns a fault that a hunt has met into a finding: shows it again alone, reduces it and ranks it.
 
+use lanehunt_generate::Target;
 use lanehunt_passes::{Limits, Runner};
 use lanehunt_refine::{Judgement, Trail, Verdict};
 
@@ -70,6 +71,9 @@ impl Task {
         let case = Case { module: self.trial.input().parse()?, flags: self.trial.flags.clone() };
         if self.has_failed_alone {
             return Ok(Some((case, Sighting { judgement: self.judgement.clone(), modules: None })));
+        }
+        if self.trial.target == Target::Cost {
+            return case.appraise(runner);
         }
         let outcome = runner.run(&case.flags, self.trial.text.as_bytes())?;
         Ok(locate(runner, &case, outcome)?.ok())

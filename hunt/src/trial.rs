@@ -9,10 +9,10 @@ use crate::output::{Failure, judge, read_output};
 use crate::reduction::Sighting;
 use crate::signature::symptom;
 use crate::unchanged::is_unchanged;
-use crate::{Error, Input, check_pass};
+use crate::{Appraiser, Error, Input, check_pass};
 
 /// The function that every generated program defines.
-const FUNCTION: &str = "f";
+pub(crate) const FUNCTION: &str = "f";
 
 /// The release to generate programs for.
 pub fn dialect(llvm: &Llvm) -> Result<LlvmVersion, Error> {
@@ -79,7 +79,7 @@ impl Conclusion {
         Self { changed: false, ..Self::of(flags, sighting) }
     }
 
-    fn of(flags: &Flags, sighting: Sighting) -> Self {
+    pub fn of(flags: &Flags, sighting: Sighting) -> Self {
         let is_fault = sighting.judgement.verdict.is_fault();
         let symptom = is_fault.then(|| symptom(flags, &sighting, &sighting.lead().trail));
         Self { changed: true, judgement: Some(sighting.judgement), symptom }
@@ -113,8 +113,11 @@ impl Trial {
         Input { name: "a generated program".to_owned(), bytes: self.text.clone().into() }
     }
 
-    /// Does what `lanehunt check` does on the text. Returns the fault, if it shows one.
+    /// Does what `lanehunt check` or `cost` does on the text. Returns the fault, if it shows one.
     pub fn replay(&self, runner: &mut Runner) -> Result<Option<Judgement>, Error> {
+        if self.target == Target::Cost {
+            return Appraiser::fault(runner, &self.flags, &self.text);
+        }
         let input = self.input();
         let mut judgements = Vec::new();
         let mut keep = |judgement| judgements.push(judgement);

@@ -3,7 +3,9 @@
 mod burial;
 mod check;
 mod cost;
+mod double_credit;
 mod hunt;
+mod hunt_cost;
 mod inliners;
 mod others;
 mod prove;

@@ -3,7 +3,9 @@
 mod corroborate;
 mod pipeline;
 mod priced;
+mod programs;
 mod questions;
+mod trials;
 
 use lanehunt_cost::{Appraisal, Code, slp, splat, uniform};
 use lanehunt_ir::{LlvmVersion, print_module};
@@ -13,10 +15,14 @@ use lanehunt_refine::{Judgement, Verdict};
 use crate::output::Failure;
 use crate::{Error, Input};
 use priced::Priced;
+pub(crate) use programs::signature;
+pub(crate) use trials::conclude_all;
 
 /// How much is found out beyond the verdict.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
+    /// Not even whether a loop over-claims, which takes runs of its own.
+    Glance,
     /// Nothing.
     Verdict,
     /// Every loop's claim, and the word of the machine model.
@@ -194,8 +200,10 @@ impl<'a> Appraiser<'a> {
             Some(Vectorizer::Slp(_)) => {
                 cases.iter_mut().for_each(|it| slp::check(it.before, it.after, &mut it.appraisal));
             }
-            Some(vectorizer) => self.search_claims(vectorizer, &mut cases)?,
-            None => {}
+            Some(vectorizer) if self.detail > Detail::Glance => {
+                self.search_claims(vectorizer, &mut cases)?
+            }
+            _ => {}
         }
         if checks.code {
             for case in &mut cases {

@@ -9,6 +9,7 @@ mod flags;
 mod locate;
 mod pipeline;
 mod releases;
+mod suspicion;
 mod tester;
 
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 use lanehunt_ir::{Linkage, LlvmVersion, Module, print_module};
 use lanehunt_passes::{Flags, Outcome, Runner};
 use lanehunt_reduce::{Candidate, Depth, Predicate, reduce};
-use lanehunt_refine::{Judgement, Oracle};
+use lanehunt_refine::{Judgement, Oracle, Verdict};
 
 pub(crate) use self::fault::{Lead, Sighting, sight};
 pub(crate) use self::flags::unguarded;
@@ -27,7 +28,7 @@ pub use self::releases::{Compilers, Presence};
 use self::releases::{Variant, presences};
 use self::tester::{Bar, Demands, Tester, blames_translation, check_text};
 use crate::signature::{cause, harm_of, switches_for};
-use crate::{Error, Input};
+use crate::{Appraiser, Error, Input};
 
 /// While a hang is reduced, LLVM gets this long, and so many times what it takes to read the module.
 const LEAST_PATIENCE: Duration = Duration::from_millis(60);
@@ -89,6 +90,12 @@ impl Reduction {
     /// Whether `pipeline`, in place of the pass, shows a fault too.
     pub(crate) fn survives(&self, pipeline: &str, runner: &mut Runner) -> Result<bool, Error> {
         let (Case { module, flags }, sighting) = &self.found;
+        if let Verdict::Suspicious(appraisal) = &sighting.judgement.verdict {
+            let flags = flags.with_pipeline(pipeline);
+            return Ok(
+                Appraiser::presence(runner, &flags, module, appraisal)?.0 == Presence::Present
+            );
+        }
         let fault = sighting.fault();
         if flags.is_mlir() || fault.is_hang() {
             return Ok(false);
@@ -141,12 +148,19 @@ impl Reducer<'_> {
         }
         Ok(match locate(runner, &case, outcome)? {
             Ok(found) => Ok(self.reduce(found)?),
-            Err(none) => Err(none),
+            Err(none) if flags.is_mlir() => Err(none),
+            Err(none) => match case.appraise(runner)? {
+                Some(found) => Ok(self.reduce(found)?),
+                None => Err(none),
+            },
         })
     }
 
     pub(crate) fn reduce(&mut self, found: Found) -> Result<Reduction, Error> {
         self.show(&found.0, &found.1.judgement);
+        if let Verdict::Suspicious(appraisal) = &found.1.judgement.verdict {
+            return self.reduce_suspicion(&found, appraisal);
+        }
         let limit = self.compilers.tested.limits().time;
         let reduced = self.reduce_from(found, limit);
         self.set_limit(limit);

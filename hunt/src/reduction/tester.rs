@@ -13,8 +13,8 @@ use crate::signature::{Harm, harm_of};
 use crate::{Error, Input, check_pass};
 
 /// An `opt` takes as long to start as to transform about this much text.
-const BYTES_IN_A_BATCH: usize = 32 << 10;
-const MOST_IN_A_BATCH: usize = 24;
+pub(super) const BYTES_IN_A_BATCH: usize = 32 << 10;
+pub(super) const MOST_IN_A_BATCH: usize = 24;
 /// Each crash makes the rest of its batch run again.
 const MOST_CRASHES_IN_A_BATCH: usize = 6;
 /// A module that crashes LLVM is only run once it is this small.

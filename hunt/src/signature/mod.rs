@@ -162,6 +162,7 @@ pub(crate) fn cause(flags: &Flags, sighting: &Sighting, trail: &Trail, cures: &[
             exhibit.describe()
         }
         (None, Verdict::Crash { reason }) => reason.clone(),
+        (None, Verdict::Suspicious(it)) => return crate::cost::signature(it).unwrap_or_default(),
         (None, other) => other.name().to_owned(),
     };
     let cures =

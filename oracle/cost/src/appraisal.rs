@@ -21,7 +21,6 @@ pub enum Check {
     ReplicatedUniformStore,
     SplitGather,
     SplatGather,
-    SplatScatter,
     /// These two corroborate, and raise no suspicion of their own.
     MachineModel,
     Measure,
@@ -36,6 +35,8 @@ impl Check {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Appraisal {
+    /// As the triple names it.
+    pub architecture: String,
     pub vectorized: bool,
     /// The weightiest first. Without any, the function is plausible.
     pub suspicions: Vec<Suspicion>,
@@ -133,6 +134,7 @@ impl Appraisal {
     /// What is known before any check has run.
     pub fn of(before: Code, after: Code) -> Self {
         Self {
+            architecture: after.architecture().to_owned(),
             vectorized: after.listing.remarks.iter().any(Remark::vectorizes)
                 || after.vector_instructions() > before.vector_instructions(),
             before: before.listing.prices.clone(),
@@ -143,6 +145,10 @@ impl Appraisal {
 
     pub fn suspects(&self, check: Check) -> bool {
         self.suspicions.iter().any(|suspicion| suspicion.check == check)
+    }
+
+    pub fn is_advisory(&self) -> bool {
+        self.suspicions.iter().all(|suspicion| suspicion.advisory)
     }
 
     pub(crate) fn suspect(&mut self, check: Check, pattern: String, reason: String) {

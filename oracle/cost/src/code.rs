@@ -1,8 +1,7 @@
 //! A function with LLVM's prices for it, and the things in it that the checks look for.
 
 use lanehunt_ir::{
-    Attr, BlockId, Cfg, Function, GlobalId, GlobalKind, Inst, InstId, Linkage, Module, Op, Type,
-    TypeId, Value,
+    Attr, BlockId, Cfg, Function, GlobalId, Inst, InstId, Linkage, Module, Op, Type, TypeId, Value,
 };
 use lanehunt_semantics::intrinsic_stem;
 use rustc_hash::FxHashSet;
@@ -20,14 +19,15 @@ pub struct Code<'m> {
     pub listing: &'m Listing,
 }
 
-/// A gather or a scatter.
 #[derive(Clone, Copy)]
-pub(crate) struct Indexed {
+pub(crate) struct Gather {
     pub inst: InstId,
-    /// Which operand is the vector of pointers.
-    pub operand: usize,
     pub pointers: Value,
-    pub writes: bool,
+}
+
+impl Gather {
+    /// The operand of the call that has the pointers.
+    pub const POINTERS: usize = 1;
 }
 
 /// A loop with no other inside it.
@@ -121,19 +121,11 @@ impl<'m> Code<'m> {
         intrinsic_stem(&self.module.globals[self.module.as_global(callee)?].name)
     }
 
-    pub(crate) fn indexed_accesses(self) -> impl Iterator<Item = Indexed> {
+    pub(crate) fn gathers(self) -> impl Iterator<Item = Gather> {
         self.function().body().filter_map(move |(id, inst)| {
-            let (operand, writes) = match self.intrinsic(inst)? {
-                "masked.gather" | "vp.gather" => (1, false),
-                "masked.scatter" | "vp.scatter" => (2, true),
-                _ => return None,
-            };
-            Some(Indexed { inst: id, operand, pointers: *inst.operands.get(operand)?, writes })
+            matches!(self.intrinsic(inst)?, "masked.gather" | "vp.gather").then_some(())?;
+            Some(Gather { inst: id, pointers: *inst.operands.get(Gather::POINTERS)? })
         })
-    }
-
-    pub(crate) fn gathers(self) -> impl Iterator<Item = Indexed> {
-        self.indexed_accesses().filter(|access| !access.writes)
     }
 
     pub fn has_gather(self) -> bool {
@@ -171,12 +163,5 @@ impl<'m> Code<'m> {
         let global = &mut module.globals[id];
         (global.name, global.linkage, global.comdat) = (ISOLATED.into(), Linkage::External, None);
         (module, id)
-    }
-}
-
-pub(crate) fn function_mut(module: &mut Module, id: GlobalId) -> &mut Function {
-    match &mut module.globals[id].kind {
-        GlobalKind::Function(function) => function,
-        _ => unreachable!("code is a function"),
     }
 }

@@ -14,9 +14,10 @@ use lanehunt_ir::{
 };
 
 use crate::sample::{self, Filler};
-use crate::{Code, Measured};
+use crate::{Code, Listing, Measured};
 
 const FUEL: u64 = 1 << 24;
+const BRIEF_FUEL: u64 = 1 << 19;
 const MOST_BYTES: u64 = 64 << 20;
 /// Objects start this far apart within a page, so that their accesses do not seem to alias.
 const SKEW: u64 = 7 * 64;
@@ -58,6 +59,18 @@ fn choose_input(before: Code, after: Code) -> Result<Input, String> {
     let unreached =
         || last.map_or("no input that was tried reaches its vector code".into(), failed);
     best.map(|(_, input)| input).ok_or_else(unreached)
+}
+
+/// Whether some ordinary input takes the function to its end, along every edge.
+pub fn runs(module: &Module, id: GlobalId) -> bool {
+    let code = Code { module, id, listing: &Listing::default() };
+    let (vscale, _) = code.vscale();
+    let mut machine = sample::machine(code, vscale);
+    let settings = Settings { fuel: BRIEF_FUEL, elastic: true, ..Settings::default() };
+    sample::inputs(code, vscale).unwrap_or_default().iter_mut().any(|input| {
+        machine.run(id, input, &mut Filler::new(), settings).is_ok()
+            && machine.edges(id).all(|(_, taken)| taken)
+    })
 }
 
 fn symbol(object: usize) -> String {

@@ -2,7 +2,7 @@
 
 use lanehunt_ir::{CastOp, ConstKind, Inst, Op, Value};
 
-use crate::code::Indexed;
+use crate::code::Gather;
 use crate::{Appraisal, Balance, Check, Code, Remark};
 
 /// Honest claims leave a residual of up to 2, since the printer and SLP price some things apart.
@@ -98,17 +98,21 @@ fn has_variable_index(inst: &Inst) -> bool {
         && inst.operands[1..].iter().any(|index| !matches!(index, Value::Const(_)))
 }
 
-/// The single insert of a splat is no chain.
+/// Whether a vector is built piece by piece. A shuffle of two vectors can be such a piece, but the
+/// single insert of a splat is no chain.
 fn has_insert_chain(code: Code) -> bool {
-    let is_insert = |inst: &Inst| inst.op == Op::InsertElement;
+    let adds_piece = |inst: &Inst| {
+        inst.op == Op::InsertElement
+            || inst.op == Op::ShuffleVector && code.inst(inst.operands[1]).is_some()
+    };
     let is_link =
-        |inst: &Inst| is_insert(inst) && code.inst(inst.operands[0]).is_some_and(is_insert);
+        |inst: &Inst| adds_piece(inst) && code.inst(inst.operands[0]).is_some_and(adds_piece);
     code.function().body().any(|(_, inst)| is_link(inst))
 }
 
 /// How the gathers are indexed. The rarest way that is present names them all.
 fn pattern(after: Code) -> String {
-    let kind = |gather: Indexed| match after.inst(gather.pointers) {
+    let kind = |gather: Gather| match after.inst(gather.pointers) {
         Some(address) if matches!(address.op, Op::Gep { .. }) => {
             let mut indices = address.operands[1..].iter().filter_map(|&index| after.inst(index));
             match indices.any(|index| index.op == Op::Cast(CastOp::ZExt)) {

@@ -1,4 +1,4 @@
-//! Finds gathers and scatters whose lanes all have one address, whatever the input.
+//! Finds gathers whose lanes all have one address, whatever the input.
 
 use lanehunt_ir::{CastOp, Cfg, ConstKind, Inst, InstId, Op, Value, print_type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,7 +55,7 @@ impl Splats<'_> {
 }
 
 pub fn check(code: Code, appraisal: &mut Appraisal) {
-    if code.indexed_accesses().next().is_none() {
+    if !code.has_gather() {
         return;
     }
     let mut splats = Splats { code, known: FxHashSet::default(), filled: FxHashMap::default() };
@@ -68,25 +68,20 @@ pub fn check(code: Code, appraisal: &mut Appraisal) {
             }
         }
     }
-    for (check, writes) in [(Check::SplatGather, false), (Check::SplatScatter, true)] {
-        let mut found = code.indexed_accesses().filter(|access| {
-            access.writes == writes
-                && reachable.contains(&access.inst)
-                && code.lanes(code.type_of(access.pointers)) > Some(1)
-                && splats.contains(access.pointers)
-        });
-        let Some(first) = found.next() else { continue };
-        let inst = &code.function().insts[first.inst];
-        let data = if writes { code.type_of(inst.operands[1]) } else { inst.ty };
-        let what = if writes { "scatter" } else { "gather" };
-        let mut reason = format!(
-            "every lane of a {what} of {} has the same address",
-            print_type(&code.module.types, data)
-        );
-        match found.count() {
-            0 => {}
-            more => reason += &format!(", and so it is in {more} more"),
-        }
-        appraisal.add(Suspicion { check, advisory: true, reason, pattern: "one address".into() });
-    }
+    let mut found = code.gathers().filter(|gather| {
+        reachable.contains(&gather.inst)
+            && code.lanes(code.type_of(gather.pointers)) > Some(1)
+            && splats.contains(gather.pointers)
+    });
+    let Some(first) = found.next() else { return };
+    let data = print_type(&code.module.types, code.function().insts[first.inst].ty);
+    let reason = match found.count() {
+        0 => format!("every lane of a gather of {data} has the same address"),
+        more => format!(
+            "in each of {} gathers, such as one of {data}, every lane has the same address",
+            more + 1
+        ),
+    };
+    let (check, pattern) = (Check::SplatGather, "one address".to_owned());
+    appraisal.add(Suspicion { check, advisory: true, reason, pattern });
 }

@@ -6,11 +6,12 @@
 //! more than the second, at no higher price.
 
 use lanehunt_ir::{
-    CastOp, Inst, InstId, LlvmVersion, Module, Op, Param, Type, Value, print_module, print_type,
+    CastOp, Function, GlobalId, Inst, InstId, LlvmVersion, Module, Op, Param, Type, Value,
+    print_module, print_type,
 };
 
 use crate::assembly::{self, instructions, is_gather};
-use crate::code::{ISOLATED, Indexed, function_mut};
+use crate::code::{Gather, ISOLATED};
 use crate::{Appraisal, Check, Code, Listing};
 
 const NARROW_BITS: u32 = 32;
@@ -58,9 +59,9 @@ fn narrow_index(code: Code, pointers: Value) -> Option<(Value, usize)> {
 }
 
 /// The gathers with narrow indices that are not plain already, by their numbers.
-fn in_question(code: Code) -> Vec<(usize, Indexed, Value)> {
+fn in_question(code: Code) -> Vec<(usize, Gather, Value)> {
     let (types, layout) = (&code.module.types, &code.module.layout);
-    let question = |(number, gather): (usize, Indexed)| {
+    let question = |(number, gather): (usize, Gather)| {
         let (index, steps) = narrow_index(code, gather.pointers)?;
         let element = types.scalar(code.function().insts[gather.inst].ty);
         let address = code.inst(gather.pointers)?;
@@ -73,17 +74,12 @@ fn in_question(code: Code) -> Vec<(usize, Indexed, Value)> {
 }
 
 /// Gives `gather` an address of its own, from a new parameter: plain if there is an `index`.
-fn readdress(
-    module: &mut Module,
-    id: lanehunt_ir::GlobalId,
-    gather: Indexed,
-    index: Option<Value>,
-) {
+fn readdress(module: &mut Module, id: GlobalId, gather: Gather, index: Option<Value>) {
     let function = module.globals[id].function().expect("code is a function");
     let pointers = module.type_of(function, gather.pointers).expect("an address is a value");
     let source = module.types.scalar(function.insts[gather.inst].ty);
     let ty = if index.is_some() { module.types.scalar(pointers) } else { pointers };
-    let function = function_mut(module, id);
+    let function = module.globals[id].function_mut().expect("code is a function");
     let mut address = Value::Param(function.params.len() as u32);
     function.params.push(Param { ty, name: None });
     if let Some(index) = index {
@@ -92,10 +88,10 @@ fn readdress(
         insert_before(function, gep, gather.inst);
         address = Value::Inst(gep);
     }
-    function.insts[gather.inst].operands[gather.operand] = address;
+    function.insts[gather.inst].operands[Gather::POINTERS] = address;
 }
 
-fn insert_before(function: &mut lanehunt_ir::Function, new: InstId, old: InstId) {
+fn insert_before(function: &mut Function, new: InstId, old: InstId) {
     for block in function.blocks.values_mut() {
         if let Some(at) = block.insts.iter().position(|&inst| inst == old) {
             return block.insts.insert(at, new);
