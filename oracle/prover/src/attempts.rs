@@ -24,7 +24,9 @@ fn modes(case: &Case) -> impl Iterator<Item = Mode> {
         (Choosing::Zero, chooses),
         (Choosing::Freely, chooses && case.can_quantify()),
     ];
-    let regroupings = [false, true].into_iter().take(1 + usize::from(case.regrouping.is_some()));
+    let regroupings = [false, true]
+        .into_iter()
+        .take(1 + usize::from(case.regrouping.is_some() || case.has_extrema));
     let choosings = choosings.into_iter().filter(|&(_, applies)| applies);
     choosings.flat_map(move |(choosing, _)| {
         regroupings.clone().map(move |regroups| Mode { choosing, regroups })

@@ -133,6 +133,8 @@ pub struct Case<'a, 'm> {
     pub licences: FxHashMap<Term, Flags>,
     /// The flags that all of the source's regrouped operations have, if it has any.
     pub regrouping: Option<Flags>,
+    /// Whether a float minimum or maximum could be regrouped.
+    pub has_extrema: bool,
     /// The fewest turns after which the source was cut short in a loop.
     pub cut_at: Option<u32>,
     /// The most times that a vector loop of the target ran.
@@ -180,6 +182,7 @@ impl<'a, 'm> Case<'a, 'm> {
             stand_ins: Vec::new(),
             licences: FxHashMap::default(),
             regrouping: None,
+            has_extrema: false,
             cut_at: None,
             vector_turns: 0,
         }

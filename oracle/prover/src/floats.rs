@@ -96,7 +96,7 @@ impl Case<'_, '_> {
                 ..copied
             };
         }
-        let regrouped = self.regrouped(rule, lanes);
+        let regrouped = self.extremum(rule, lanes).or_else(|| self.regrouped(rule, lanes));
         let mut result = regrouped.unwrap_or_else(|| self.as_written(rule, lanes));
         let latitude = rule.latitude();
         let keeps_nan =
@@ -188,6 +188,27 @@ impl Case<'_, '_> {
         result
     }
 
+    /// An extremum that is the same in any order, as a set of operands.
+    fn extremum(&mut self, rule: &Rule, [a, b, _]: [Lane; 3]) -> Option<Lane> {
+        let LaneOp::FExtremum { greatest, nan: nan @ (NanRule::Propagate | NanRule::Ignore) } =
+            rule.op
+        else {
+            return None;
+        };
+        if rule.flags.intersects(FINITE | Flags::NSZ) {
+            return None;
+        }
+        self.has_extrema = true;
+        let kind = Kind::FloatExtremum {
+            greatest,
+            propagates: nan == NanRule::Propagate,
+            format: rule.input.format()?,
+        };
+        self.mode.regroups.then(|| {
+            Lane::new(self.t.float_extremum(kind, &[a.bits, b.bits]), self.t.or(a.poison, b.poison))
+        })
+    }
+
     /// The result as a bag of operands, where the mode and the flags allow that.
     fn regrouped(&mut self, rule: &Rule, [a, b, c]: [Lane; 3]) -> Option<Lane> {
         if rule.op == LaneOp::FCopy
@@ -248,6 +269,34 @@ impl Case<'_, '_> {
 }
 
 impl Terms {
+    /// The bits of a NaN result are left to the lane that holds it.
+    pub fn float_extremum(&mut self, kind: Kind, parts: &[Term]) -> Term {
+        let Kind::FloatExtremum { greatest, propagates, format } = kind else {
+            unreachable!("{kind:?} is no extremum")
+        };
+        let neutral = if propagates {
+            format.narrow(if greatest { f64::NEG_INFINITY } else { f64::INFINITY })
+        } else {
+            format.quiet_nan()
+        };
+        let flat = parts.iter().flat_map(|part| {
+            if self[*part].kind == kind {
+                &self[*part].args[..]
+            } else {
+                std::slice::from_ref(part)
+            }
+        });
+        let mut operands: Args =
+            flat.copied().filter(|&part| self.value(part) != Some(neutral.into())).collect();
+        operands.sort();
+        operands.dedup();
+        match operands[..] {
+            [] => parts[0],
+            [only] => only,
+            _ => self.intern(kind, format.width(), &operands),
+        }
+    }
+
     /// The sum or product of some floats in whichever order LLVM picks.
     pub fn bag(&mut self, op: FloatOp, format: Format, nsz: bool, parts: &[Term]) -> Term {
         let kind = Kind::Regrouped(op, format);

@@ -13,7 +13,8 @@
 //!
 //! Calls are followed into their bodies, each side into its own. Loops are unrolled.
 //! The integer arguments that bound them are fixed to each small value in turn,
-//! which makes addresses a base and a constant; the result then says which values those were.
+//! which makes addresses a base and a constant; the result then says which values those were. The
+//! module `induction` then tries to cover every trip count, and has an argument of its own.
 
 mod access;
 mod actions;

@@ -39,7 +39,8 @@ impl Case<'_, '_> {
         let has_choices = self.target_chooses
             || !self.source_choices.is_empty()
             || !self.licences.is_empty()
-            || self.regrouping.is_some();
+            || self.regrouping.is_some()
+            || self.has_extrema;
         let has_plain_objects = self
             .roots
             .iter()

@@ -141,14 +141,15 @@ impl<'m> Prover<'_, 'm> {
             self.vscale = vscale;
             let reached = self.at_vscale();
             last_cost = self.t.work - started;
-            let has_bounds =
-                matches!(reached, Ok(Some(_)) | Err(Outcome::GaveUp(_))) && !self.is_vacuous;
+            let has_bounds = matches!(reached, Ok(Some(_)) if !self.is_vacuous)
+                || matches!(reached, Err(Outcome::GaveUp(_)));
             if bounds.is_empty()
                 && has_bounds
                 && let reach @ 1.. = self.by_induction(&vscales)
             {
                 (covered, bounds, is_inductive) =
                     (vscales[..reach].iter().flatten().copied().collect(), vec![None], true);
+                self.is_vacuous = false;
                 break;
             }
             match reached {
@@ -193,7 +194,10 @@ impl<'m> Prover<'_, 'm> {
 
     /// At how many of these values of vscale, from the first, the pair is proved for every trip count.
     fn by_induction(&mut self, vscales: &[Option<u32>]) -> usize {
-        let (before, (work, effort)) = (self.t.work, self.induction);
+        // Unrolling may have left terms that are too many or too deep to go on with.
+        let unrolled = std::mem::take(&mut self.t);
+        self.t.audit = unrolled.audit.as_ref().map(|_| Vec::new());
+        let (work, effort) = self.induction;
         let left = std::mem::replace(&mut self.asker.left, effort);
         let mut reach = 0;
         for &vscale in vscales {
@@ -202,30 +206,29 @@ impl<'m> Prover<'_, 'm> {
                 break;
             }
             let (started, had) = (self.t.work, self.asker.left);
-            match induction::prove(
-                &mut self.t,
-                &programs,
-                self.mode,
-                before + work,
-                &mut self.asker,
-            ) {
+            match induction::prove(&mut self.t, &programs, self.mode, work, &mut self.asker) {
                 Ok(splits) => (reach, self.splits) = (reach + 1, self.splits || splits),
                 Err(failure) => {
-                    self.failure = Some((failure, vscale));
+                    // A proof at the first vscale stands, unless a lead refutes the next.
+                    self.failure = Some((failure, vscale))
+                        .filter(|(failure, _)| reach == 0 || !failure.leads.is_empty());
                     break;
                 }
             }
             // The next has twice the lanes. It is worth much only if it can lead to `proved`.
             let share = if self.task.has_all_vscales && !self.splits { 2 } else { 16 };
             let spent = [
-                (self.t.work - before, self.t.work - started, work),
+                (self.t.work, self.t.work - started, work),
                 (effort - self.asker.left, had - self.asker.left, effort),
             ];
             if spent.iter().any(|(so_far, last, most)| so_far + 2 * last > most / share) {
                 break;
             }
         }
-        (self.t.work, self.asker.left) = (before, left);
+        self.asker.left = left;
+        if reach == 0 {
+            self.t = unrolled;
+        }
         reach
     }
 

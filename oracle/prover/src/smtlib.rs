@@ -195,7 +195,9 @@ impl Writer<'_> {
         let (width, args) = (u32::from(node.width), &node.args[..]);
         let is_varied = args.iter().all(|&arg| self.terms.value(arg).is_none());
         match node.kind {
-            Kind::Regrouped(..) | Kind::Float(FloatOp::Library(_) | FloatOp::Rem, _) => {
+            Kind::Regrouped(..)
+            | Kind::FloatExtremum { .. }
+            | Kind::Float(FloatOp::Library(_) | FloatOp::Rem, _) => {
                 self.is_inexact = true;
                 return self.function(node);
             }
@@ -270,7 +272,11 @@ impl Writer<'_> {
             }
             Kind::Convert(conversion) => self.conversion(conversion, args[0]),
             Kind::Read | Kind::ReadsPoison(_) => self.read(node),
-            Kind::Const(..) | Kind::Var(_) | Kind::Layer | Kind::Regrouped(..) => {
+            Kind::Const(..)
+            | Kind::Var(_)
+            | Kind::Layer
+            | Kind::Regrouped(..)
+            | Kind::FloatExtremum { .. } => {
                 unreachable!("these have no expression")
             }
         }

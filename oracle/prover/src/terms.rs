@@ -111,6 +111,12 @@ pub enum Kind {
     Convert(Conversion),
     /// A sum or product of floats in whichever order LLVM picks.
     Regrouped(FloatOp, Format),
+    /// `minimum` or `maximum` of any number of floats, or their forms that ignore a NaN.
+    FloatExtremum {
+        greatest: bool,
+        propagates: bool,
+        format: Format,
+    },
     /// Address, start, size: whether the address is in the object or at its end.
     Within,
     /// Guard, address, bits, poison, then the layer below if there is one: memory after a store.

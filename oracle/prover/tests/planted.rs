@@ -73,6 +73,12 @@ fn plant(module: &mut Module, rng: &mut fastrand::Rng) {
 
 /// Whether a witness is surely within bounds that read "%a, %b from 0 to N" and no more.
 fn is_within(fault: &Miscompile, bounds: &str) -> bool {
+    if let Some(rest) = bounds.strip_prefix("every trip count, with ") {
+        let vscales = rest.split("; ").next().unwrap().strip_prefix("vscale ");
+        return vscales
+            .zip(fault.witness.vscale)
+            .is_none_or(|(all, own)| all.split(", ").any(|one| one == own.to_string()));
+    }
     let first = bounds.split("; ").next().unwrap();
     let (first, vscale) = first
         .split_once(" at vscale ")

@@ -193,9 +193,10 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
             // Runs go past the bounds.
             let judgement = run_on(judgement);
             let Verdict::Tested { runs, .. } = judgement.verdict else { return judgement };
-            let open = failure.map(|(failure, _)| {
-                format!("no proof for every trip count: {}", failure.obligation)
-            });
+            let open =
+                failure.filter(|_| !bounds.starts_with("every trip count")).map(|(failure, _)| {
+                    format!("no proof for every trip count: {}", failure.obligation)
+                });
             let notes = judgement.notes.into_iter().chain(open).collect();
             return Judgement {
                 verdict: Verdict::Bounded { bounds, runs, queries },

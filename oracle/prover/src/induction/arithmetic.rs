@@ -126,10 +126,15 @@ impl Arithmetic {
         Vec::new()
     }
 
-    /// Each of `conditions`, or its negation, that the premises are shown to imply.
+    /// Each of `conditions`, or its negation, that the premises are shown to imply; or else
+    /// falsehood, if they cannot hold.
     pub fn decided(&mut self, t: &mut Terms, premises: Premises, conditions: &[Term]) -> Vec<Term> {
         let facts = self.relevant(t, premises, conditions);
-        let Answer::Satisfiable(words) = self.ask(t, &facts, conditions) else { return Vec::new() };
+        let words = match self.ask(t, &facts, conditions) {
+            Answer::Satisfiable(words) => words,
+            Answer::Unsatisfiable => return vec![FALSE],
+            Answer::Unknown => return Vec::new(),
+        };
         let claims = holding(conditions, &words)
             .map(|(condition, holds)| if holds { condition } else { t.not(condition) })
             .collect();

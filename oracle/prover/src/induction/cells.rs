@@ -81,7 +81,7 @@ impl<'m> Case<'_, 'm> {
                 self.facts.assume(self.t, TRUE, fact);
             }
         }
-        for &(access, _) in &loads {
+        for &(access, _) in loads.iter().filter(|_| stage.is_first) {
             self.record(access.span, access.claims, false);
         }
         Ok(loads)

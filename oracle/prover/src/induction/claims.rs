@@ -16,7 +16,7 @@ pub struct Class {
     writes: bool,
     own: Claims,
     /// Those of the source's accesses that they stand for.
-    backing: Option<Claims>,
+    pub backing: Option<Claims>,
 }
 
 impl Case<'_, '_> {

@@ -23,10 +23,12 @@ pub struct Leg<'a> {
     pub(super) context: Context,
     /// The conditions that have been asked about, and whether they hold, if that is known.
     pub(super) asked: FxHashMap<Term, bool>,
+    /// The terms that have somewhere been put in another form.
+    pub(super) rewritten: FxHashSet<Term>,
     /// The loop that the run keeps to, with its branches merged. Without one it splits at them.
     pub region: Option<usize>,
-    /// The loop that this iteration is known not to leave.
-    pub(super) stays_in: Option<usize>,
+    /// The source's loop and whether this iteration stays in it, where that is known.
+    pub(super) course: Option<(usize, bool)>,
     pub inst: Option<InstId>,
 }
 
@@ -100,15 +102,24 @@ impl<'a> Case<'a, '_> {
                 for fact in self
                     .by_core(|arithmetic, t, premises| arithmetic.decided(t, premises, &conditions))
                 {
+                    self.facts.is_absurd |= fact == FALSE;
                     self.learn(fact);
                 }
             }
             return self.recall(lanes);
         }
         // Each candidate is a form, and the condition that it is as good as the lane wherever that matters.
+        let is_wide = self.side == Side::Target && varying.len() > 1;
         let forms: Vec<_> = varying
             .iter()
             .map(|lane| {
+                // The lanes that the source has no iteration for may well wrap.
+                if is_wide
+                    && matches!(self.t[lane.bits].kind, Kind::Extend { .. })
+                    && !self.leg().rewritten.contains(&lane.bits)
+                {
+                    return None;
+                }
                 let form = self.as_a_sum(lane.bits)?;
                 let cases = [self.t.not(self.guard), lane.poison, self.t.equal(lane.bits, form)];
                 Some((form, self.t.any(&cases)))
@@ -120,9 +131,9 @@ impl<'a> Case<'a, '_> {
             self.leg().asked.insert(claim, true);
         }
         for (lane, form) in varying.iter_mut().zip(forms) {
-            lane.bits = form
-                .filter(|(_, claim)| self.leg().asked[claim])
-                .map_or(lane.bits, |(form, _)| form);
+            if let Some((form, _)) = form.filter(|(_, claim)| self.leg().asked[claim]) {
+                self.leg().rewritten.insert(std::mem::replace(&mut lane.bits, form));
+            }
         }
     }
 
@@ -191,11 +202,15 @@ impl<'a> Case<'a, '_> {
         targets: [BlockId; 2],
     ) -> Result<Term, Stop> {
         let (flow, opposite) = (&frame.program.flow, self.t.not(condition));
-        if let Some(each) = self.leg().stays_in {
-            let inside = targets.map(|block| flow.is_in(block, each));
-            if inside[0] != inside[1] {
-                self.demand(if inside[0] { condition } else { opposite });
-                return Ok(self.t.truth(inside[0]));
+        if let Some((each, stays)) = self.leg().course {
+            let is_barred = |block| {
+                if stays { !flow.is_in(block, each) } else { block == flow.loops[each].header }
+            };
+            if let [then, otherwise] = targets.map(is_barred)
+                && then != otherwise
+            {
+                self.demand(if then { opposite } else { condition });
+                return Ok(self.t.truth(otherwise));
             }
         }
         for (claim, value) in [(condition, TRUE), (opposite, FALSE)] {

@@ -86,6 +86,8 @@ struct Induction<'a, 'm> {
     classes: IndexSet<Class>,
     /// Whether a segment has depended on how `get.vector.length` splits.
     splits: bool,
+    /// Whether a segment has returned without the source being plainly undefined.
+    returns: bool,
 }
 
 /// Returns whether the proof depends on how `get.vector.length` splits.
@@ -105,10 +107,12 @@ pub fn prove<'a>(
         return Err(refused("a new promise that a loop ends"));
     }
     let (arithmetic, classes) = (Arithmetic::new(std::mem::take(asker)), IndexSet::new());
-    let mut induction = Induction { t, programs, mode, limit, arithmetic, classes, splits: false };
+    let mut induction =
+        Induction { t, programs, mode, limit, arithmetic, classes, splits: false, returns: false };
     let outcome = induction.start().and_then(|()| claims::check(&induction.classes, programs));
     *asker = induction.arithmetic.asker;
     match outcome {
+        Ok(()) if !induction.returns => Err(refused("a source that never returns")),
         Ok(()) => Ok(induction.splits),
         Err(Halt::Failed(failure)) => Err(failure),
         Err(Halt::Retry(..)) => unreachable!("the loop that is open catches it"),
@@ -131,10 +135,10 @@ fn obstacle(program: &Program) -> Option<&'static str> {
             (Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(_), _) => {
                 Some("volatile and atomic accesses")
             }
-            (_, Action::Load(transfer) | Action::Store(transfer))
+            (_, Action::Load(transfer))
                 if transfer.fields.iter().any(|field| field.shape.scalar.is_ptr()) =>
             {
-                Some("pointers in memory")
+                Some("loads of pointers")
             }
             _ => None,
         }

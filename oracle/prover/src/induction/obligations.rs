@@ -1,6 +1,7 @@
 //! Shows the goals of a segment, or else makes a lead of one that fails.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use lanehunt_interpreter::Input;
 use lanehunt_ir::IntPredicate;
 use lanehunt_semantics::Domain;
 
@@ -8,16 +9,18 @@ use super::stage::Stage;
 use super::{Failure, Halt};
 use crate::case::{Case, Goal};
 use crate::goals::{Decision, Goals, leaves};
-use crate::terms::{Kind, TRUE, Term, Unknown};
+use crate::solver::Answer;
+use crate::terms::{Kind, TRUE, Term, Unknown, ones};
 
-/// A lead is sought within each of these trip counts in turn, since a short run is a better witness.
-const LENGTHS: [u128; 3] = [1 << 10, 1 << 17, 1 << 21];
+/// A lead is sought within each of these trip counts and sizes of object in turn, since a short run
+/// makes a better witness.
+const LIMITS: [(u128, u128); 3] = [(1 << 10, 1 << 16), (1 << 17, 1 << 24), (1 << 21, u128::MAX)];
 
 impl Case<'_, '_> {
     /// Shows all the goals so far, which together say `obligation`.
     pub(super) fn discharge(&mut self, stage: &Stage, obligation: &str) -> Result<(), Halt> {
         // Those about the same counters and objects go to the solver together.
-        let mut groups = IndexMap::<Option<Vec<Term>>, indexmap::IndexSet<Goal>>::new();
+        let mut groups = IndexMap::<Option<Vec<Term>>, IndexSet<Goal>>::new();
         for goal in std::mem::take(&mut self.goals) {
             let leg = self.leg.as_mut().expect("the case is a segment");
             let leaves = leg.arithmetic.leaves(self.t, goal.wrong);
@@ -55,8 +58,7 @@ impl Case<'_, '_> {
         for goal in left {
             let failure = self.t.and(goal.context, goal.wrong);
             let asker = &mut self.leg.as_mut().expect("the case is a segment").arithmetic.asker;
-            if goals.try_locally(self.t, asker, goal, &indexed)
-                == crate::solver::Answer::Unsatisfiable
+            if goals.try_locally(self.t, asker, goal, &indexed) == Answer::Unsatisfiable
                 || self.is_impossible(failure)
             {
                 continue;
@@ -74,26 +76,24 @@ impl Case<'_, '_> {
     }
 
     /// An input that may run as far as a step that fails like this.
-    fn lead(&mut self, goals: &Goals, failure: Term) -> Option<lanehunt_interpreter::Input> {
+    fn lead(&mut self, goals: &Goals, failure: Term) -> Option<Input> {
         let facts = [&goals.premises[..], &[failure]].concat();
-        let mut counts: Vec<_> = leaves(self.t, &facts)
-            .into_iter()
-            .filter(|&leaf| matches!(self.t[leaf].kind, Kind::Var(Unknown::Turn(_))))
-            .collect();
-        counts.sort_unstable();
+        let mut unknowns = Vec::from_iter(leaves(self.t, &facts));
+        unknowns.sort_unstable();
         let leg = self.leg.as_mut().expect("the case is a segment");
-        counts.extend(leg.context.trip.as_ref().and_then(|trip| trip.last));
-        LENGTHS.into_iter().find_map(|most| {
-            let short = counts.iter().map(|&count| {
-                let width = self.t.width(count);
-                self.t.compare_with(
-                    IntPredicate::Ule,
-                    width,
-                    count,
-                    most.min(crate::terms::ones(width)),
-                )
+        let last = leg.context.trip.as_ref().and_then(|trip| trip.last);
+        LIMITS.into_iter().find_map(|(count, size)| {
+            let limits = unknowns.iter().filter_map(|&leaf| match self.t[leaf].kind {
+                Kind::Var(Unknown::Turn(_)) => Some((leaf, count)),
+                Kind::Var(Unknown::Size(_)) => Some((leaf, size)),
+                _ => None,
             });
-            let facts: Vec<_> = short.chain(facts.iter().copied()).collect();
+            let limits: Vec<_> = limits.chain(last.map(|last| (last, count))).collect();
+            let within = limits.into_iter().map(|(term, most)| {
+                let width = self.t.width(term);
+                self.t.compare_with(IntPredicate::Ule, width, term, most.min(ones(width)))
+            });
+            let facts: Vec<_> = within.chain(facts.iter().copied()).collect();
             match goals.model(self.t, &mut leg.arithmetic.asker, &facts, &[]) {
                 Decision::Model(input, _) => Some(input),
                 _ => None,

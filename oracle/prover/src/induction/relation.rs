@@ -117,6 +117,23 @@ impl Relation {
         self.bounds.retain(|_| kept.next() == Some(&true));
     }
 
+    /// Gives the source's counters in terms of the count that the loop has ended on, as the target has them.
+    pub fn restate_counters(&self, case: &mut Case, turn: Term, source: &mut [Lane]) {
+        let iteration = self.iteration(case.t, turn);
+        for bound in &self.bounds {
+            let &Bound::Below(end) = bound else { continue };
+            let has_ended = case.t.equal(iteration, end);
+            for (lane, derived) in source.iter_mut().zip(&self.source) {
+                if let Derived::Counter(counter) = derived
+                    && case.facts.is_true(case.t, has_ended)
+                    && counter.at(case.t, iteration).bits == lane.bits
+                {
+                    lane.bits = counter.at(case.t, end).bits;
+                }
+            }
+        }
+    }
+
     /// Any related state, the source's lanes first.
     pub fn any_state(&self, case: &mut Case, turn: Term) -> [Vec<Lane>; 2] {
         let [source, mut target] = self.types.each_ref().map(|types| {
@@ -212,6 +229,7 @@ fn fold(t: &mut Terms, (kind, width): (Kind, u32), nsz: bool, lanes: &[Lane], wi
     let mut bits = match kind {
         Kind::Sum => t.combine(width, &parts.iter().map(|&part| (part, 1)).collect::<Vec<_>>(), 0),
         Kind::Regrouped(op, format) => t.bag(op, format, nsz, &parts),
+        Kind::FloatExtremum { .. } => t.float_extremum(kind, &parts),
         _ => t.make(kind, width, &parts),
     };
     if t.width(wide) > width {
@@ -239,6 +257,7 @@ fn accumulation(t: &Terms, Change { before, after, .. }: Change) -> Option<(Kind
             | Kind::Or
             | Kind::Xor
             | Kind::Extremum { .. }
+            | Kind::FloatExtremum { .. }
             | Kind::Regrouped(FloatOp::Add | FloatOp::Mul, _)
                 if node.args.iter().any(is_own) =>
             {

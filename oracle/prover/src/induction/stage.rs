@@ -152,8 +152,9 @@ impl<'a, 'm> Induction<'a, 'm> {
             core,
             context,
             asked,
+            rewritten: FxHashSet::default(),
             region: None,
-            stays_in: None,
+            course: None,
             inst: None,
         });
         for &condition in conditions {

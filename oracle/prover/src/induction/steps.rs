@@ -14,7 +14,7 @@ use crate::execute::Frame;
 
 use crate::goals::leaves;
 use crate::memory::Access;
-use crate::terms::{FALSE, TRUE, Term, Unknown};
+use crate::terms::{FALSE, TRUE, Term, Terms, Unknown};
 
 /// How many ways there may be out of one stage.
 const MOST_CASES: usize = 600;
@@ -40,10 +40,13 @@ struct Plan {
     /// The most iterations that the source runs, and how many of them are known to go on.
     iterations: u32,
     stays: u32,
+    /// Whether the one after those is known to be the last.
+    ends: bool,
 }
 
 enum Ending<'a, 'm> {
     Closed,
+    Returns,
     /// At the header of a loop that is not open.
     Enters(Box<Stage<'a, 'm>>),
     Split(Term),
@@ -87,6 +90,7 @@ impl<'a, 'm> Induction<'a, 'm> {
                 case.segment(stage, open, &plan, &mut classes)
             }) {
                 Ok(Ending::Closed) => {}
+                Ok(Ending::Returns) => self.returns = true,
                 Ok(Ending::Enters(stage)) => entered.push(stage),
                 Ok(Ending::Split(condition)) => {
                     plans.extend([condition, self.t.not(condition)].map(|condition| Plan {
@@ -178,50 +182,60 @@ impl<'a, 'm> Induction<'a, 'm> {
     ) -> Result<Vec<Plan>, Halt> {
         let (body, remaining) = (Body::at(stage, Side::Target)?, relation.remaining(self.t, turn));
         self.at(stage, &[], |case, mut stage| {
-            let has_left = |case: &mut Case, count: u32| {
-                remaining.map_or(FALSE, |left| {
-                    case.t.compare_with(IntPredicate::Uge, case.t.width(left), left, count.into())
-                })
+            let Some(left) = remaining else {
+                return Ok(vec![Plan { iterations: relation.stride, ..Plan::default() }]);
             };
+            let width = case.t.width(left);
+            // A turn of so many iterations either leaves more, or has the last among them.
+            let going_on = |t: &mut Terms, count: u32| Plan {
+                conditions: vec![t.compare_with(IntPredicate::Uge, width, left, count.into())],
+                iterations: count,
+                stays: count,
+                ..Plan::default()
+            };
+            let ending = |t: &mut Terms, count: u32| Plan {
+                conditions: vec![t.compare_with(IntPredicate::Eq, width, left, (count - 1).into())],
+                iterations: count,
+                stays: count - 1,
+                ends: true,
+                length: None,
+            };
+            let (mut whole, mut unlikely) = (Vec::new(), Vec::new());
             if let Some((id, most)) = body.length() {
                 let length = case.in_turn(&mut stage, &body, &[Value::Inst(id)])?[0].bits;
-                let each: Vec<_> = (1..=most)
-                    .map(|count| case.t.compare_with(IntPredicate::Eq, 32, length, count.into()))
-                    .collect();
-                let enough = (0..).zip(&each).map(|(before, &is_length)| {
-                    let cases = [case.t.not(is_length), has_left(case, before)];
-                    case.t.any(&cases)
-                });
-                let mut claims: Vec<_> = enough.collect();
-                claims.push(case.t.any(&each));
-                // Neither what the slice demands, nor what it assumes, belongs to the run.
                 case.goals.clear();
-                claims.into_iter().for_each(|claim| case.show(TRUE, claim));
-                case.discharge(&stage, "the vector length is within what is left")?;
-                let plan = |(count, is_length)| Plan {
-                    conditions: vec![is_length],
-                    length: Some((length, count)),
-                    iterations: count,
-                    stays: count - 1,
-                };
-                return Ok((1..).zip(each).map(plan).collect());
+                for count in 1..=most {
+                    let [going_on, ending] =
+                        [going_on(case.t, count), ending(case.t, count)].map(|mut plan| {
+                            plan.conditions.push(case.t.compare_with(
+                                IntPredicate::Eq,
+                                32,
+                                length,
+                                count.into(),
+                            ));
+                            Plan { length: Some((length, count)), ..plan }
+                        });
+                    whole.push(ending);
+                    if count <= most / 2 { &mut unlikely } else { &mut whole }.push(going_on);
+                }
+            } else {
+                whole.extend([going_on(case.t, relation.stride), ending(case.t, relation.stride)]);
+                unlikely.extend((1..relation.stride).map(|count| ending(case.t, count)));
             }
-            let whole = Plan { iterations: relation.stride, ..Plan::default() };
-            let Some(remaining) = remaining else { return Ok(vec![whole]) };
-            let (stays, width) = (relation.stride - 1, case.t.width(remaining));
-            let is_whole = has_left(case, stays);
-            let is_partial = case.t.not(is_whole);
-            if case.is_impossible(is_partial) {
-                return Ok(vec![Plan { stays, ..whole }]);
-            }
-            let partial = (0..stays).map(|stays| {
-                let conditions =
-                    vec![case.t.compare_with(IntPredicate::Eq, width, remaining, stays.into())];
-                Plan { conditions, stays, ..whole.clone() }
+            let [is_whole, is_unlikely] = [&whole, &unlikely].map(|plans| {
+                let cases: Vec<_> = plans.iter().map(|plan| case.t.all(&plan.conditions)).collect();
+                case.t.any(&cases)
             });
-            Ok(partial
-                .chain([Plan { conditions: vec![is_whole], stays, ..whole.clone() }])
-                .collect())
+            let is_other = case.t.not(is_whole);
+            if case.is_impossible(is_other) {
+                return Ok(whole);
+            }
+            if body.length().is_some() {
+                let is_planned = case.t.or(is_whole, is_unlikely);
+                case.show(TRUE, is_planned);
+                case.discharge(&stage, "the vector length is within what is left")?;
+            }
+            Ok([unlikely, whole].concat())
         })
     }
 }
@@ -286,11 +300,21 @@ impl<'m> Case<'_, 'm> {
             &format!("the target is defined and refines the source from {name} on"),
         )?;
         classes.extend(self.classes());
+        if classes.iter().any(|class| class.backing.is_none()) && self.is_impossible(TRUE) {
+            classes.clear();
+            return Ok(Ending::Closed);
+        }
 
         let Some(blocks) = source.block.zip(target.block).map(<[BlockId; 2]>::from) else {
-            return Ok(Ending::Closed);
+            return Ok(Ending::Returns);
         };
         let Some(depth) = closes else {
+            if let Some(Open { relation, turn, .. }) =
+                open.last().filter(|_| source.block == Some(start[0]) && plan.length.is_none())
+            {
+                let next = self.t.plus(*turn, 1);
+                relation.restate_counters(self, next, &mut lanes[0]);
+            }
             let pins = if source.block == Some(start[0]) {
                 self.leg().context.pins.clone()
             } else {
@@ -333,8 +357,9 @@ impl<'m> Case<'_, 'm> {
         }
         let (header, mut done) = (stage.blocks[0], 0);
         let source = loop {
-            self.leg().stays_in =
-                self.programs[0].flow.innermost[header].filter(|_| done < plan.stays);
+            self.leg().course = self.programs[0].flow.innermost[header]
+                .filter(|_| done < plan.stays || plan.ends)
+                .map(|each| (each, done < plan.stays));
             let Some(end) = self.only_end(stage, Side::Source)?.filter(|_| !self.facts.is_absurd)
             else {
                 return Ok(None);
@@ -345,15 +370,19 @@ impl<'m> Case<'_, 'm> {
             }
             stage.phis[0] = end.lanes;
         };
-        self.leg().stays_in = None;
+        self.leg().course = None;
         let flow = &self.programs[0].flow;
         stage.is_first = source
             .block
             .and_then(|block| flow.innermost[block])
             .is_some_and(|each| !flow.is_in(header, each));
-        if let Some(block) = source.block.filter(|_| stage.is_first) {
+        // A load that covers gaps may reach as far as the next iteration's.
+        if let Some(block) =
+            source.block.filter(|&block| stage.is_first || (block == header && plan.iterations > 1))
+        {
             (stage.blocks[0], stage.phis[0]) = (block, source.lanes.clone());
             *loads = self.look_ahead(stage)?;
+            loads.retain(|_| stage.is_first);
         }
         // A target that gets nowhere has left a goal that fails, unless the case is empty.
         let nowhere = |case: &mut Self| {
@@ -363,7 +392,7 @@ impl<'m> Case<'_, 'm> {
             End { block: None, guard: FALSE, lanes }
         };
         let target = self.only_end(stage, Side::Target)?.unwrap_or_else(|| nowhere(self));
-        Ok(Some([source, target]))
+        Ok((!self.facts.is_absurd).then_some([source, target]))
     }
 
     /// Any other path is undefined, so whatever runs gets to this end.

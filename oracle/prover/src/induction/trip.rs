@@ -29,7 +29,7 @@ pub struct Trip {
     pub counters: Vec<Option<Counter>>,
     /// The number of its last iteration, once that is shown.
     pub last: Option<Term>,
-    /// The bytes that every iteration writes, and none reads there.
+    /// The bytes that every iteration but the last writes, and none reads there.
     pub overwritten: Vec<Span>,
 }
 
@@ -45,8 +45,13 @@ impl Counter {
     pub fn at(self, t: &mut Terms, count: Term) -> Lane {
         let width = t.width(self.step);
         let count = t.resize(t.width(count), width, false, count);
+        // As so many more additions of the step would leave it.
+        let (count, more) = t.split(count);
         let distance = t.int(IntOp::Mul, width, count, self.step);
-        Lane { bits: t.int(IntOp::Add, width, self.start.bits, distance), ..self.start }
+        Lane {
+            bits: t.combine(width, &[(self.start.bits, 1), (distance, 1), (self.step, more)], 0),
+            ..self.start
+        }
     }
 }
 
@@ -134,18 +139,21 @@ impl<'a, 'm> Induction<'a, 'm> {
             let wrong = self.t.choose(is_last, some.goes_on, some.leaves);
             if self.at(&guessed, &some.facts, |case, _| case.is_impossible(wrong)) {
                 *stage = guessed;
-                let (fixed, is_read) = (
-                    some.accesses.iter().map(|(_, access)| access).filter(|access| {
-                        access.writes
-                            && access.guard == TRUE
-                            && is_fixed(self.t, access.span.base, number.index())
-                    }),
-                    |span: Span| {
-                        some.accesses
-                            .iter()
-                            .any(|(_, other)| !other.writes && other.span.base == span.base)
-                    },
-                );
+                let (fixed, is_read) =
+                    (
+                        some.accesses.iter().map(|(_, access)| access).filter(|access| {
+                            access.writes
+                                && self.t.parts(Kind::And, access.guard).iter().all(|part| {
+                                    self.t.parts(Kind::And, some.goes_on).contains(part)
+                                })
+                                && is_fixed(self.t, access.span.base, number.index())
+                        }),
+                        |span: Span| {
+                            some.accesses
+                                .iter()
+                                .any(|(_, other)| !other.writes && other.span.base == span.base)
+                        },
+                    );
                 let trip = stage.context.trip.as_mut().expect("it has been set");
                 (trip.last, trip.overwritten) = (
                     Some(last),

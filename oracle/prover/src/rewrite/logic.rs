@@ -153,6 +153,18 @@ impl Terms {
             let greatest = self[condition].args[0] == otherwise;
             return Some(self.make(Kind::Extremum { signed, greatest }, width, &[then, otherwise]));
         }
+        // The magnitude, which LLVM also spells as a maximum.
+        if let (Kind::Less { signed: true }, &[value, zero]) =
+            (self[condition].kind, &self[condition].args[..])
+            && (value, self.value(zero)) == (otherwise, Some(0))
+            && self.combine(width, &[(value, u128::MAX)], 0) == then
+        {
+            return Some(self.make(
+                Kind::Extremum { signed: true, greatest: true },
+                width,
+                &[then, otherwise],
+            ));
+        }
         if let Some((signed, [then, otherwise])) =
             self.narrowed(then, otherwise).filter(|(_, narrow)| self.width(narrow[0]) > 1)
         {
