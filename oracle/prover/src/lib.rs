@@ -46,5 +46,5 @@ mod terms;
 mod volatile;
 
 pub use induction::Failure;
-pub use prove::{Limits, Outcome, Proof, Task, prove};
+pub use prove::{Limits, Outcome, Proof, Task, is_proved_by_induction, prove};
 pub use solver::{Solver, keep_queries_in};

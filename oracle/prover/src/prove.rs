@@ -89,6 +89,19 @@ pub(crate) struct Prover<'a, 'm> {
     pub synchronizes: bool,
 }
 
+/// Whether induction by itself proves a pair at its first vscale, so that tests can hold it to faults
+/// that unrolling would find first.
+pub fn is_proved_by_induction(task: &Task, limits: Limits, solver: &mut Solver) -> bool {
+    let Ok(programs) = lower(task, task.vscales.first().copied()) else { return false };
+    let mut asker =
+        Asker::new(std::mem::take(solver), limits.query_effort, limits.induction_effort);
+    let mode = Mode { choosing: Choosing::Alike, regroups: true };
+    let outcome =
+        induction::prove(&mut Terms::default(), &programs, mode, limits.work, &mut asker, false);
+    *solver = asker.solver;
+    outcome.is_ok()
+}
+
 pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     let mut t = Terms::default();
     t.audit = limits.audit.then(Vec::new);
@@ -113,6 +126,18 @@ pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
     let flaw = is_claimed.then(|| audit(&mut prover.t, &mut prover.asker)).flatten();
     *solver = prover.asker.solver;
     Proof { outcome: flaw.map_or(outcome, Outcome::Unsound), queries, failure: prover.failure }
+}
+
+fn lower<'m>(task: &Task<'m>, vscale: Option<u32>) -> Result<[Program<'m>; 2], Outcome> {
+    let lower = |(module, function): (&'m Module, &'m Function)| {
+        Program::outermost(Shapes { module, vscale: vscale.unwrap_or(1) }, function)
+            .map_err(|unsupported| gave_up(unsupported.into()))
+    };
+    let programs = [lower(task.source)?, lower(task.target)?];
+    if programs[0].shapes().pointer() != programs[1].shapes().pointer() {
+        return Err(Outcome::GaveUp("the sides have pointers of different widths".into()));
+    }
+    Ok(programs)
 }
 
 pub(crate) fn gave_up(stop: Stop) -> Outcome {
@@ -201,12 +226,12 @@ impl<'m> Prover<'_, 'm> {
         let left = std::mem::replace(&mut self.asker.left, effort);
         let mut reach = 0;
         for &vscale in vscales {
-            let Ok(programs) = self.lower(vscale) else { break };
+            let Ok(programs) = lower(self.task, vscale) else { break };
             if programs[1].flow.loops.is_empty() {
                 break;
             }
             let (started, had) = (self.t.work, self.asker.left);
-            match induction::prove(&mut self.t, &programs, self.mode, work, &mut self.asker) {
+            match induction::prove(&mut self.t, &programs, self.mode, work, &mut self.asker, true) {
                 Ok(splits) => (reach, self.splits) = (reach + 1, self.splits || splits),
                 Err(failure) => {
                     // A proof at the first vscale stands, unless a lead refutes the next.
@@ -232,21 +257,9 @@ impl<'m> Prover<'_, 'm> {
         reach
     }
 
-    fn lower(&self, vscale: Option<u32>) -> Result<[Program<'m>; 2], Outcome> {
-        let lower = |(module, function): (&'m Module, &'m Function)| {
-            Program::outermost(Shapes { module, vscale: vscale.unwrap_or(1) }, function)
-                .map_err(|unsupported| gave_up(unsupported.into()))
-        };
-        let programs = [lower(self.task.source)?, lower(self.task.target)?];
-        if programs[0].shapes().pointer() != programs[1].shapes().pointer() {
-            return Err(Outcome::GaveUp("the sides have pointers of different widths".into()));
-        }
-        Ok(programs)
-    }
-
     /// Returns the bounds of the proof, if it has any.
     fn at_vscale(&mut self) -> Result<Option<String>, Outcome> {
-        let (Task { source, counters, .. }, programs) = (self.task, self.lower(self.vscale)?);
+        let (Task { source, counters, .. }, programs) = (self.task, lower(self.task, self.vscale)?);
         let stride = bounds::stride(&programs[1]);
         let mut most = 2 * stride.max(2) + 1;
         let first_lane = |parameter: usize| {

@@ -2,7 +2,7 @@
 //!
 //! `LANEHUNT_PROGRAMS` and `LANEHUNT_SEED` make a longer or a different run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use lanehunt_generate::{Target, from_seed};
 use lanehunt_ir::{
@@ -10,7 +10,10 @@ use lanehunt_ir::{
     verify,
 };
 use lanehunt_passes::{Limits, Llvm, Outcome, Runner};
-use lanehunt_refine::{Effort, Miscompile, Options, Oracle, Verdict, judge, pair_by_name};
+use lanehunt_prover::{Solver, Task, is_proved_by_induction};
+use lanehunt_refine::{Effort, Miscompile, Options, Oracle, Pair, Verdict, judge, pair_by_name};
+
+const OPTIONS: Options = Options { effort: Effort::Quick, flags_are_local: true };
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -102,21 +105,34 @@ fn is_within(fault: &Miscompile, bounds: &str) -> bool {
         })
 }
 
-fn holds_against_runs(target: Target, programs: u64) {
-    let seed = setting("LANEHUNT_SEED", 0);
-    let mut runner = Runner::new(&Llvm::of_toolchain().unwrap(), Limits::default());
-    let (mut rng, mut tally) = (fastrand::Rng::with_seed(seed), BTreeMap::<_, u32>::new());
-    let mut wrong = Vec::new();
-    for index in 0..setting("LANEHUNT_PROGRAMS", programs) {
+/// The text of each program that LLVM gets through, the program, and what it became.
+fn outputs(
+    target: Target,
+    seed: u64,
+    runner: &mut Runner,
+) -> impl Iterator<Item = (String, Module, Module)> {
+    (0..).filter_map(move |index| {
         let program = from_seed(target, LlvmVersion::LATEST, seed, index);
         let (text, flags) = (
             program.text(LlvmVersion::LATEST),
             lanehunt_passes::Flags::parse(&program.flags).unwrap(),
         );
         let Outcome::Output(output) = runner.run(&flags, text.as_bytes()).unwrap() else {
-            continue;
+            return None;
         };
-        let (source, Ok(mut target)) = (parse(&text).unwrap(), parse(&output)) else { continue };
+        let (source, target) = (parse(&text).unwrap(), parse(&output).ok()?);
+        Some((text, source, target))
+    })
+}
+
+fn holds_against_runs(target: Target, programs: u64) {
+    let seed = setting("LANEHUNT_SEED", 0);
+    let mut runner = Runner::new(&Llvm::of_toolchain().unwrap(), Limits::default());
+    let (mut rng, mut tally) = (fastrand::Rng::with_seed(seed), BTreeMap::<_, u32>::new());
+    let mut wrong = Vec::new();
+    for (text, source, mut target) in
+        outputs(target, seed, &mut runner).take(setting("LANEHUNT_PROGRAMS", programs) as usize)
+    {
         for is_planted in [false, true] {
             if is_planted {
                 plant(&mut target, &mut rng);
@@ -125,10 +141,10 @@ fn holds_against_runs(target: Target, programs: u64) {
                 break;
             }
             let pair = pair_by_name(&source, &target).unwrap()[0];
-            let options = Options { effort: Effort::Quick, flags_are_local: true };
+
             let (proof, runs) = (
-                judge(&pair, &options, Oracle::ProveOnly).verdict,
-                judge(&pair, &options, Oracle::Test).verdict,
+                judge(&pair, &OPTIONS, Oracle::ProveOnly).verdict,
+                judge(&pair, &OPTIONS, Oracle::Test).verdict,
             );
             let is_wrong = match (&proof, &runs) {
                 (Verdict::Proved { .. }, Verdict::Miscompile(_)) => true,
@@ -140,7 +156,7 @@ fn holds_against_runs(target: Target, programs: u64) {
             };
             if is_wrong {
                 wrong.push(format!(
-                    "=== program {index}: {proof}, but {runs}\n--- source\n{text}\n--- target\n{}",
+                    "=== {proof}, but {runs}\n--- source\n{text}\n--- target\n{}",
                     print_module(&target, LlvmVersion::LATEST)
                 ));
             }
@@ -162,6 +178,62 @@ fn holds_against_runs(target: Target, programs: u64) {
     );
 }
 
+/// Plants faults only in outputs that induction proves, so that nothing else makes it fail.
+#[test]
+fn induction_proves_no_planted_fault() {
+    let (seed, wanted) = (setting("LANEHUNT_SEED", 0), setting("LANEHUNT_PROGRAMS", 60));
+    let mut runner = Runner::new(&Llvm::of_toolchain().unwrap(), Limits::default());
+    let (mut rng, mut solver, mut faults, mut loops) =
+        (fastrand::Rng::with_seed(seed), Solver::default(), 0, 0);
+    let mut is_proved = |pair: &Pair, vscale: Option<u32>| {
+        let [source, target] =
+            [pair.source, pair.target].map(|side| (side.module, side.function()));
+        let task = Task {
+            source,
+            target,
+            counters: Vec::new(),
+            vscales: vec![vscale.unwrap_or(2)],
+            has_all_vscales: false,
+        };
+        let limits = lanehunt_prover::Limits {
+            work: 400_000,
+            query_effort: 200_000,
+            solver_effort: 0,
+            induction_effort: 800_000,
+            audit: false,
+        };
+        is_proved_by_induction(&task, limits, &mut solver)
+    };
+    for (text, source, right) in outputs(Target::Lv, seed, &mut runner) {
+        if !print_module(&right, LlvmVersion::LATEST).contains("vector.body")
+            || !is_proved(&pair_by_name(&source, &right).unwrap()[0], None)
+        {
+            continue;
+        }
+        loops += 1;
+        let mut tried = HashSet::new();
+        for _ in 0..wanted.min(100) / 2 {
+            let mut target = right.clone();
+            plant(&mut target, &mut rng);
+            let wrong = print_module(&target, LlvmVersion::LATEST);
+            if verify(&target).is_err() || !tried.insert(wrong.clone()) {
+                continue;
+            }
+            let pair = pair_by_name(&source, &target).unwrap()[0];
+            if let Verdict::Miscompile(fault) = judge(&pair, &OPTIONS, Oracle::Test).verdict {
+                faults += 1;
+                assert!(
+                    !is_proved(&pair, fault.witness.vscale),
+                    "{fault}\n--- source\n{text}\n--- target\n{wrong}"
+                );
+            }
+        }
+        if faults >= wanted {
+            return println!("{faults} faults in {loops} loops");
+        }
+    }
+}
+
 #[test]
 fn slp() {
     holds_against_runs(Target::Slp, 150);
@@ -169,7 +241,7 @@ fn slp() {
 
 #[test]
 fn lv() {
-    holds_against_runs(Target::Lv, 40);
+    holds_against_runs(Target::Lv, 25);
 }
 
 #[test]

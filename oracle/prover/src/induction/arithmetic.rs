@@ -16,6 +16,7 @@ const MOST_ROUNDS: usize = 4;
 
 pub struct Arithmetic {
     pub asker: Asker,
+    pub seeks_leads: bool,
     leaves: FxHashMap<Term, Rc<FxHashSet<Term>>>,
 }
 
@@ -29,8 +30,8 @@ pub struct Premises<'a> {
 }
 
 impl Arithmetic {
-    pub fn new(asker: Asker) -> Self {
-        Self { asker, leaves: FxHashMap::default() }
+    pub fn new(asker: Asker, seeks_leads: bool) -> Self {
+        Self { asker, seeks_leads, leaves: FxHashMap::default() }
     }
 
     pub fn leaves(&mut self, t: &Terms, term: Term) -> Rc<FxHashSet<Term>> {

@@ -97,6 +97,7 @@ pub fn prove<'a>(
     mode: Mode,
     limit: u64,
     asker: &mut Asker,
+    seeks_leads: bool,
 ) -> Result<bool, Failure> {
     let refused =
         |what: &str| Failure { obligation: format!("it does not cover {what}"), leads: Vec::new() };
@@ -106,7 +107,8 @@ pub fn prove<'a>(
     if promises_to_end(&programs[1], false) && !promises_to_end(&programs[0], true) {
         return Err(refused("a new promise that a loop ends"));
     }
-    let (arithmetic, classes) = (Arithmetic::new(std::mem::take(asker)), IndexSet::new());
+    let (arithmetic, classes) =
+        (Arithmetic::new(std::mem::take(asker), seeks_leads), IndexSet::new());
     let mut induction =
         Induction { t, programs, mode, limit, arithmetic, classes, splits: false, returns: false };
     let outcome = induction.start().and_then(|()| claims::check(&induction.classes, programs));

@@ -66,7 +66,8 @@ impl Case<'_, '_> {
             if self.is_impossible(TRUE) {
                 return Ok(());
             }
-            let leads = self.lead(&goals, failure).into_iter().collect();
+            let lead = self.leg().arithmetic.seeks_leads.then(|| self.lead(&goals, failure));
+            let leads = lead.flatten().into_iter().collect();
             return Err(Halt::Failed(Failure {
                 obligation: format!("it cannot show that {obligation}"),
                 leads,
