@@ -24,13 +24,18 @@ pub struct NoFault {
 struct Run {
     case: Case,
     target: Module,
-    /// The functions that the pass changed, and the others. The smallest come first.
-    names: [Vec<String>; 2],
+    /// The functions that gained vectors, those that changed otherwise, and the rest. The smallest
+    /// come first.
+    names: [Vec<String>; 3],
 }
 
 fn is_alike(a: &Function, b: &Function) -> bool {
     let shape = |(_, inst): (_, &lanehunt_ir::Inst)| (inst.op.keyword().to_owned(), inst.flags);
     a.body().map(shape).eq(b.body().map(shape))
+}
+
+fn vectors_in(module: &Module, function: &Function) -> usize {
+    function.body().filter(|(_, inst)| module.types.scalar(inst.ty) != inst.ty).count()
 }
 
 impl Run {
@@ -48,11 +53,18 @@ impl Run {
         Ok(target.map(|target| {
             let mut functions: Vec<_> = case.module.definitions().collect();
             functions.sort_by_cached_key(|(_, function)| function.body().count());
-            let mut names = [Vec::new(), Vec::new()];
+            let mut names: [Vec<String>; 3] = Default::default();
             for (id, function) in functions {
                 let name = &case.module.globals[id].name;
                 if let Some(other) = Subject::find(&target, name) {
-                    names[usize::from(is_alike(function, other.function()))].push(name.to_string());
+                    let is_vectorized =
+                        vectors_in(&target, other.function()) > vectors_in(&case.module, function);
+                    let tier = if is_vectorized {
+                        0
+                    } else {
+                        1 + usize::from(is_alike(function, other.function()))
+                    };
+                    names[tier].push(name.to_string());
                 }
             }
             Self { case, target, names }
@@ -169,21 +181,17 @@ pub(crate) fn locate(
             runs.push((plain, run));
         }
     }
-    let thorough = |oracle| (Effort::Thorough, oracle);
-    let rounds = [
-        (0, QUICK),
-        (1, QUICK),
-        (0, thorough(Oracle::Test)),
-        (0, thorough(Oracle::Prove)),
-        (1, thorough(Oracle::Prove)),
-    ];
-    for (unchanged, depth) in rounds {
-        for (case, run) in &runs[usize::from(depth == QUICK)..] {
-            if let Some(sighting) =
-                run.search(runner, &run.names[unchanged], depth, &mut Vec::new())?
-            {
-                return Ok(Ok((case.clone(), sighting)));
-            }
+    let mut rounds = Vec::new();
+    rounds.extend(runs[1..].iter().map(|run| (run, run.1.names.concat(), QUICK)));
+    for tier in 0..3 {
+        for oracle in [Oracle::Test, Oracle::Prove] {
+            let depth = (Effort::Thorough, oracle);
+            rounds.extend(runs.iter().map(|run| (run, run.1.names[tier].clone(), depth)));
+        }
+    }
+    for ((case, run), names, depth) in rounds {
+        if let Some(sighting) = run.search(runner, &names, depth, &mut Vec::new())? {
+            return Ok(Ok((case.clone(), sighting)));
         }
     }
     Ok(Err(none))
