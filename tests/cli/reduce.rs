@@ -41,8 +41,9 @@ const MAIN: &str = "
 @data = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
 @format = constant [4 x i8] c\"%d\\0A\\00\"
 declare i32 @printf(ptr, ...)
+declare noalias ptr @malloc(i64) allocsize(0)
 define i32 @main() {
-  %out = alloca [4 x i32]
+  %out = call ptr @malloc(i64 16) allocsize(0)
   call void @kernel(ptr %out, ptr @data)
   %at = getelementptr i32, ptr %out, i64 1
   %value = load i32, ptr %at

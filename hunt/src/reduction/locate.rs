@@ -1,6 +1,8 @@
 //! Finds a fault in a module of any size, spending little on each function until it must.
 
-use lanehunt_ir::{Attr, Function, Linkage, Module};
+use std::collections::HashSet;
+
+use lanehunt_ir::{Attr, Attrs, Function, Linkage, Module, Op};
 use lanehunt_passes::{Outcome, Runner};
 use lanehunt_reduce::replace_by_arguments;
 use lanehunt_refine::{Effort, Judgement, Oracle, Subject, Verdict, unmodelled};
@@ -129,11 +131,27 @@ fn make_judgeable(original: &Module) -> Module {
     let is_external = |global: &lanehunt_ir::Global| {
         global.function().is_some_and(Function::is_declaration) && !global.name.starts_with("llvm.")
     };
-    for global in module.globals.values_mut().filter(|global| is_external(global)) {
-        let attrs = &mut global.function_mut().expect("it is declared").attrs.function;
+    let strip = |attrs: &mut Attrs| {
         let is_harmless =
             |attr: &&Attr| matches!(attr, Attr::Flag(it) if it == "noreturn" || it == "nounwind");
         *attrs = attrs.iter().filter(is_harmless).cloned().collect();
+    };
+    // The globals have kept their handles.
+    let plain = module.clone();
+    let calls_external =
+        |inst: &_| plain.callee(inst).is_some_and(|id| is_external(&plain.globals[id]));
+    for (id, global) in &original.globals {
+        let Some(function) = module.globals[id].function_mut() else { continue };
+        if is_external(global) {
+            strip(&mut function.attrs.function);
+        }
+        for inst in function.insts.values_mut() {
+            if calls_external(inst)
+                && let Op::Call(call) = &mut inst.op
+            {
+                strip(&mut call.attrs.function);
+            }
+        }
     }
     module.rename_globals(|_, it| is_external(it).then(|| format!("unknown.{}", it.name).into()));
     // Their callers may be among what could not be judged.
@@ -175,8 +193,10 @@ pub(crate) fn locate(
         let plain = Case { module: make_judgeable(&case.module), flags: case.flags.clone() };
         let outcome = plain.run(runner)?;
         if let Ok(mut run) = Run::new(runner, &plain, outcome)? {
-            let was_unjudged =
-                |name: &String| none.inconclusive.iter().any(|it| it.function == *name);
+            // An internal function may also have been inlined away, or have lost a parameter.
+            let mut judged: HashSet<&String> = runs[0].1.names.iter().flatten().collect();
+            none.inconclusive.iter().for_each(|it| _ = judged.remove(&it.function));
+            let was_unjudged = |name: &String| !judged.contains(name);
             run.names.iter_mut().for_each(|names| names.retain(was_unjudged));
             runs.push((plain, run));
         }
