@@ -55,11 +55,19 @@ impl Sighting {
         Some((pair_of(source, target, &self.judgement.function)?, fault))
     }
 
-    /// Whether runs alone find a miscompile of this kind without its witness. True of other faults.
-    pub fn is_found_by_runs(&self, flags: &Flags) -> bool {
-        let Some((pair, fault)) = self.miscompile() else { return true };
+    /// The kind of the miscompile that runs find without its witness.
+    pub fn kind_found_by_runs(&self, flags: &Flags) -> Option<Kind> {
         let options = Options { effort: Effort::Thorough, flags_are_local: flags.are_local() };
-        matches!(check(&pair, &options).verdict, Verdict::Miscompile(it) if it.kind == fault.kind)
+        match check(&self.miscompile()?.0, &options).verdict {
+            Verdict::Miscompile(fault) => Some(fault.kind),
+            _ => None,
+        }
+    }
+
+    /// True of any fault but a miscompile.
+    pub fn is_found_by_runs(&self, flags: &Flags) -> bool {
+        self.miscompile()
+            .is_none_or(|(_, fault)| self.kind_found_by_runs(flags) == Some(fault.kind))
     }
 
     pub fn lead(&self) -> Lead {

@@ -4,6 +4,7 @@
 //! the fault to `lanehunt check`, which knows no witness. If it does not, the reduction is done
 //! again with that asked of every step.
 
+mod compare;
 mod fault;
 mod flags;
 mod locate;
@@ -24,10 +25,10 @@ pub(crate) use self::flags::unguarded;
 pub use self::locate::NoFault;
 pub(crate) use self::locate::{Found, locate};
 use self::pipeline::isolate_pass;
+use self::releases::presences;
 pub use self::releases::{Compilers, Presence};
-use self::releases::{Variant, presences};
 use self::tester::{Bar, Demands, Tester, blames_translation, check_text};
-use crate::signature::{cause, harm_of, switches_for};
+use crate::signature::harm_of;
 use crate::{Appraiser, Error, Input};
 
 /// While a hang is reduced, LLVM gets this long, and so many times what it takes to read the module.
@@ -105,6 +106,7 @@ impl Reduction {
             &fault,
             &flags.with_pipeline(pipeline),
             &[(module, &sighting.lead())],
+            true,
         )?;
         Ok(seen[0] == Presence::Present)
     }
@@ -237,11 +239,6 @@ impl Reducer<'_> {
         self.search(&narrowed.unwrap_or(found), &demands, Depth::Functions)
     }
 
-    fn presence(&mut self, variant: Variant, (case, sighting): &Found) -> Result<Presence, Error> {
-        let module = [(&case.module, &sighting.lead())];
-        Ok(self.compilers.presences(variant, &sighting.fault(), &case.flags, &module)?[0])
-    }
-
     /// Reduces, and does so again with more asked of each step for as long as the result turns out
     /// to have lost something. `limit` is LLVM's full time limit.
     fn shrink(&mut self, found: &Found, limit: Duration) -> Result<(Found, Reduction), Error> {
@@ -314,60 +311,6 @@ impl Reducer<'_> {
         })
     }
 
-    /// What each variant makes of the smaller case, and what those that differ made of the first.
-    fn compare(&mut self, first: &Found, smaller: &Found) -> Result<(Presences, Presences), Error> {
-        let releases = (0..self.compilers.releases.len()).map(Variant::Release);
-        // A crash is known by its message or its stack.
-        let switches =
-            switches_for(&smaller.0.flags).into_iter().filter(|_| smaller.1.miscompile().is_some());
-        let (mut seen, mut lost) = (Vec::new(), Vec::new());
-        for variant in releases.chain(switches.map(Variant::Switch)) {
-            let after = self.presence(variant, smaller)?;
-            seen.push((variant, after));
-            // A switch may have cured the first only through code that the fault did not need.
-            let is_switch = matches!(variant, Variant::Switch(_));
-            if !is_switch || after == Presence::Absent {
-                let before = self.presence(variant, first)?;
-                lost.extend(
-                    (before != after && before != Presence::Unknown).then_some((variant, before)),
-                );
-            }
-        }
-        Ok((seen, lost))
-    }
-
-    fn conclude(
-        &mut self,
-        (case, sighting): &Found,
-        judgement: &Judgement,
-        seen: &Presences,
-    ) -> Reduction {
-        let flags = match blames_translation(judgement) {
-            true => case.flags.round_trip().unwrap_or_else(|| case.flags.clone()),
-            false => case.flags.clone(),
-        };
-
-        let (mut cures, mut presences, mut clean) = (Vec::new(), Vec::new(), Vec::new());
-        for &(variant, presence) in seen {
-            match (variant, presence) {
-                (Variant::Switch(switch), Presence::Absent) => cures.push(switch.to_owned()),
-                (Variant::Switch(_), _) => {}
-                (Variant::Release(at), _) => {
-                    presences.push(presence);
-                    let version = self.compilers.releases[at].llvm().version.to_string();
-                    clean.extend((presence == Presence::Absent).then_some(version));
-                }
-            }
-        }
-        let mut group = cause(&flags, sighting, &sighting.lead().trail, &cures);
-        if !clean.is_empty() {
-            group += &format!("; not in {}", clean.join(" "));
-        }
-        let (reproducer, function) = (self.show(case, judgement), judgement.function.clone());
-        let found = (case.clone(), sighting.clone());
-        Reduction { reproducer, function, group, cures, presences, found }
-    }
-
     fn search(
         &mut self,
         (case, sighting): &Found,
@@ -398,5 +341,3 @@ impl Reducer<'_> {
         Ok((Case { module: best.module, flags: tester.flags }, tester.sighting))
     }
 }
-
-type Presences = Vec<(Variant, Presence)>;

@@ -32,6 +32,8 @@ impl Presence {
 pub(crate) enum Variant {
     /// The LLVM at this place in the list of releases.
     Release(usize),
+    /// The same, but only a fault that runs find without a witness counts, as for `lanehunt check`.
+    Unaided(usize),
     Switch(&'static str),
 }
 
@@ -55,10 +57,13 @@ impl Compilers {
         modules: &[(&Module, &Lead)],
     ) -> Result<Vec<Presence>, Error> {
         match variant {
-            Variant::Release(at) => presences(&mut self.releases[at], fault, flags, modules),
+            Variant::Release(at) | Variant::Unaided(at) => {
+                let is_aided = matches!(variant, Variant::Release(_));
+                presences(&mut self.releases[at], fault, flags, modules, is_aided)
+            }
             Variant::Switch(switch) => {
                 let flags = flags.with(&Flags::parse([switch])?);
-                presences(&mut self.tested, fault, &flags, modules)
+                presences(&mut self.tested, fault, &flags, modules, true)
             }
         }
     }
@@ -71,6 +76,7 @@ pub(crate) fn presences(
     fault: &Fault,
     flags: &Flags,
     modules: &[(&Module, &Lead)],
+    is_aided: bool,
 ) -> Result<Vec<Presence>, Error> {
     let texts: Vec<_> =
         modules.iter().map(|(it, _)| print_module(it, version_of(runner))).collect();
@@ -89,6 +95,7 @@ pub(crate) fn presences(
         let is_fault = |judgement: &Judgement| judgement.verdict.is_fault();
         Ok(match sight(runner, flags, module, outcome, lead, runs, &is_fault)? {
             None => Presence::Absent,
+            Some(it) if !is_aided && it.kind_found_by_runs(flags).is_none() => Presence::Absent,
             Some(it) if runs == matches!(it.judgement.verdict, Verdict::Miscompile(_)) => {
                 Presence::Present
             }

@@ -134,7 +134,7 @@ impl Predicate for Tester<'_> {
     fn batch_size(&self, bytes: usize) -> usize {
         let starts_a_process = self.compilers.tested.llvm().route == Route::Opt
             || self.flags.is_mlir()
-            || self.demands.variants.iter().any(|it| matches!(it, (Variant::Release(_), _)));
+            || self.demands.variants.iter().any(|it| !matches!(it, (Variant::Switch(_), _)));
         // MLIR takes three processes, each slower to start than an `opt`.
         let times = if self.flags.is_mlir() { 2 } else { 1 };
         times
