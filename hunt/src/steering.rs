@@ -15,7 +15,7 @@ const LEAST_REPEATS: u64 = 40;
 /// they are this share of its programs,
 const LEAST_SHARE: f64 = 0.02;
 /// and that is so many times the share among the programs without it.
-const LEAST_RATIO: f64 = 5.0;
+const LEAST_RATIO: f64 = 3.0;
 
 pub(crate) type Feature = (Target, &'static str);
 
