@@ -24,12 +24,16 @@ use lanehunt_ir::Module;
 use lanehunt_passes::{Limits, Llvm, Runner};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+/// A hunt makes and drops many small modules, and spends a sixth of its own time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const FAULT: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INCONCLUSIVE: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
-/// Finds miscompiles in LLVM's vectorizers
+/// Finds miscompiles in LLVM's vectorizers and inliners
 #[derive(Parser)]
 #[command(version)]
 struct Cli {

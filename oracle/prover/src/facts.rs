@@ -10,6 +10,7 @@ use crate::terms::{Args, FALSE, Kind, TRUE, Term, Terms, signed};
 
 /// The steps that one implication may take before it is left to the solver.
 const MOST_STEPS: u32 = 20_000;
+const MOST_DEPTH: u32 = 32;
 
 /// The lowest and highest offsets from one base that are known to be in an object, with the facts
 /// that say so. An object is smaller than half the address space, so it holds those between too.
@@ -25,6 +26,7 @@ pub struct Facts {
     premises: Vec<Term>,
     implied: FxHashMap<(Term, Term), bool>,
     steps: u32,
+    depth: u32,
     /// Nothing satisfies the facts.
     pub is_absurd: bool,
 }
@@ -140,12 +142,14 @@ impl Facts {
         }
         self.steps += 1;
         t.work += 1;
-        if self.steps > MOST_STEPS {
+        if self.steps > MOST_STEPS || self.depth == MOST_DEPTH {
             return false;
         }
         // A cycle through conditional facts proves nothing.
         self.implied.insert((given, goal), false);
+        self.depth += 1;
         let follows = self.derive(t, given, goal);
+        self.depth -= 1;
         self.implied.insert((given, goal), follows);
         follows
     }
