@@ -184,7 +184,11 @@ impl<'m> Decoder<'m> {
     fn phi(&mut self, id: InstId, block: &mut Block) -> Result<(), Unsupported> {
         let register = self.register(Value::Inst(id))?;
         block.phis.push((id, register));
-        if let Some(rule) = self.lowering.phi_rule(&self.function.insts[id])? {
+        self.apply_flags(id, register)
+    }
+
+    fn apply_flags(&mut self, id: InstId, register: Register) -> Result<(), Unsupported> {
+        if let Some(rule) = self.lowering.passing_rule(&self.function.insts[id])? {
             self.push(id, Task::Do(Action::Pure(Pure::Map(rule))), register, [register][..].into());
         }
         Ok(())
@@ -266,10 +270,14 @@ impl<'m> Decoder<'m> {
                 }
             }
         }
+        let is_call = matches!(task, Task::Call(_));
         let operation = self.push(id, task, result, operands);
         (operation.guard, operation.claim) = (guard, claim);
         operation.is_tail =
             call.is_some_and(|call| matches!(call.tail, Some(TailKind::Tail | TailKind::MustTail)));
+        if is_call {
+            self.apply_flags(id, result)?;
+        }
         self.keep(id, Value::Inst(id), promises)?;
         Ok(())
     }

@@ -57,8 +57,8 @@ impl Case<'_, '_> {
         let mut bytes = Vec::new();
         let leaves = into.iter().any(|(_, object)| !self.lives.contains_key(object));
         let memory = &mut self.memory[self.side as usize];
-        (memory.copied, memory.copies_out) =
-            (memory.copied + transfer.size, memory.copies_out || leaves);
+        memory.copied += transfer.size;
+        memory.copied_out += if leaves { transfer.size } else { 0 };
         self.load(&transfer, claims, &operands[1..2], Guard::NONE, &mut bytes)?;
         self.store(
             &Transfer { align: aligns[0], ..transfer },

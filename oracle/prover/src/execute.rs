@@ -363,7 +363,9 @@ impl<'m> Case<'_, 'm> {
     ) -> Result<(), Stop> {
         let lanes = program.shapes().lanes(program.function().insts[id].ty)?;
         for &lane in phis.split_off(..lanes as usize).expect("a lane for each phi's") {
-            out.push(program.phi_rules[id].map_or(Ok(lane), |rule| self.apply(&rule, &[lane]))?);
+            out.push(
+                program.passing_rules[id].map_or(Ok(lane), |rule| self.apply(&rule, &[lane]))?,
+            );
         }
         Ok(())
     }
@@ -424,6 +426,10 @@ impl<'m> Case<'_, 'm> {
                 out.extend(&lanes);
                 let claims = self.claims(step.claim.as_deref())?;
                 self.call(&frame.program.callees[&id], claims, out)?;
+                for lane in out.iter_mut() {
+                    *lane = frame.program.passing_rules[id]
+                        .map_or(Ok(*lane), |rule| self.apply(&rule, &[*lane]))?;
+                }
             }
             (&Action::Alloca { element_size, align }, Some(id)) => {
                 out.push(self.allocate(frame, id, lanes.first().copied(), element_size, align)?)

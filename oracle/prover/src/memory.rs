@@ -61,8 +61,8 @@ pub struct Memory {
     pub visits: FxHashMap<(usize, Term, i128, bool), usize>,
     /// How many bytes `memcpy` and `memmove` have moved.
     pub copied: u64,
-    /// Whether any of them has left the stack.
-    pub copies_out: bool,
+    /// How many of them went to other than the stack.
+    pub copied_out: u64,
     /// The bytes of constants, by root.
     pub presets: FxHashMap<usize, Vec<u8>>,
     /// The address and type of each read of the initial memory.

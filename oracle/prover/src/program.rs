@@ -28,7 +28,7 @@ pub struct Program<'m> {
     pub flow: Flow,
     /// A construct with no model ends a proof only where a path reaches it.
     pub steps: SecondaryMap<InstId, Option<Result<Step, Unsupported>>>,
-    pub phi_rules: SecondaryMap<InstId, Option<Rule>>,
+    pub passing_rules: SecondaryMap<InstId, Option<Rule>>,
     /// Whether a read might break some claim of this side's about aliasing.
     pub has_noalias: bool,
     has_locals: bool,
@@ -118,11 +118,11 @@ impl<'m> Program<'m> {
             contract,
             flow: Flow::new(shapes, function)?,
             steps: SecondaryMap::with_capacity(function.insts.len()),
-            phi_rules: SecondaryMap::new(),
+            passing_rules: SecondaryMap::new(),
         };
         for (id, inst) in function.body() {
             match &inst.op {
-                Op::Phi(_) => program.phi_rules[id] = program.lowering.phi_rule(inst)?,
+                Op::Phi(_) => program.passing_rules[id] = program.lowering.passing_rule(inst)?,
                 op if op.is_terminator() && !matches!(op, Op::Call(_)) => {}
                 _ => program.steps[id] = Some(program.step(id)),
             }
@@ -188,7 +188,8 @@ impl<'m> Program<'m> {
         }
         match lowered.action {
             Action::Call => {
-                drop(self.callees.insert(id, Callee::new(shapes, self.function(), inst)?))
+                self.callees.insert(id, Callee::new(shapes, self.function(), inst)?);
+                self.passing_rules[id] = self.lowering.passing_rule(inst)?;
             }
             Action::Copy { volatile: true, .. } | Action::Fill { volatile: true, .. } => {
                 return Err(Unsupported("a volatile `memcpy` or `memset`".into()));

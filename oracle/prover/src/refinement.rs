@@ -59,7 +59,10 @@ impl Case<'_, '_> {
         if self.source_reads_stack_addresses && self.target_reuses_stack {
             return unsupported("the addresses of stack objects that may share a place");
         }
-        if self.memory[0].copies_out && self.memory[1].copied < self.memory[0].copied {
+        let [source, target] = &self.memory;
+        if source.copied_out > 0
+            && (target.copied < source.copied || target.copied_out < source.copied_out)
+        {
             // Bytes carry no provenance here, so its loss would go unseen.
             return unsupported("a `memcpy` that has become loads and stores");
         }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use lanehunt_generate::{Target, from_seed};
 use lanehunt_ir::{
-    BinOp, ConstKind, Flags, GlobalKind, LlvmVersion, Module, Op, Value, parse, print_module,
+    Attr, BinOp, ConstKind, Flags, GlobalKind, LlvmVersion, Module, Op, Value, parse, print_module,
     verify,
 };
 use lanehunt_passes::{Limits, Llvm, Outcome, Runner};
@@ -178,6 +178,61 @@ fn holds_against_runs(target: Target, programs: u64) {
     );
 }
 
+/// At the least vscale, unless one is given. An `effort` of 15 is about that of `check`.
+fn by_induction(pair: &Pair, vscale: Option<u32>, effort: u32, solver: &mut Solver) -> bool {
+    let [source, target] = [pair.source, pair.target].map(|side| (side.module, side.function()));
+    let least = source.1.attrs.function.iter().find_map(|attr| match attr {
+        Attr::VScaleRange { min, .. } => Some(*min),
+        _ => None,
+    });
+    let task = Task {
+        source,
+        target,
+        counters: Vec::new(),
+        vscales: vec![vscale.or(least).unwrap_or(1)],
+        has_all_vscales: false,
+    };
+    let (work, query_effort) = (1_000_000 * u64::from(effort), 200_000 * effort);
+    let limits = lanehunt_prover::Limits {
+        work,
+        query_effort,
+        solver_effort: 0,
+        induction_effort: work,
+        audit: false,
+    };
+    is_proved_by_induction(&task, limits, solver)
+}
+
+fn is_vectorized(module: &Module) -> bool {
+    print_module(module, LlvmVersion::LATEST).contains("vector.body")
+}
+
+#[test]
+fn most_vectorized_loops_are_proved_for_every_trip_count() {
+    let (seed, count) = (setting("LANEHUNT_SEED", 0), setting("LANEHUNT_PROGRAMS", 12) as usize);
+    let mut runner = Runner::new(&Llvm::of_toolchain().unwrap(), Limits::default());
+    let (mut solver, mut tally) = (Solver::default(), BTreeMap::<_, usize>::new());
+    let loops = outputs(Target::Lv, seed, &mut runner).filter(|(.., target)| is_vectorized(target));
+    for (_, source, target) in loops.take(count) {
+        let pair = pair_by_name(&source, &target).unwrap()[0];
+        // A constant trip count is unrolled whole.
+        let is_unrolled = || match judge(&pair, &OPTIONS, Oracle::ProveOnly).verdict {
+            Verdict::Bounded { bounds, .. } => {
+                ["vscale", "every trip"].iter().any(|it| bounds.starts_with(it))
+            }
+            verdict => verdict.name() == "proved",
+        };
+        let outcome = match judge(&pair, &OPTIONS, Oracle::Test).verdict {
+            Verdict::Miscompile(_) => "miscompiled",
+            _ if by_induction(&pair, None, 15, &mut solver) || is_unrolled() => "proved",
+            _ => "open",
+        };
+        *tally.entry(outcome).or_default() += 1;
+    }
+    println!("{tally:?}");
+    assert!(2 * tally["proved"] >= count, "{tally:?}");
+}
+
 /// Plants faults only in outputs that induction proves, so that nothing else makes it fail.
 #[test]
 fn induction_proves_no_planted_fault() {
@@ -185,29 +240,10 @@ fn induction_proves_no_planted_fault() {
     let mut runner = Runner::new(&Llvm::of_toolchain().unwrap(), Limits::default());
     let (mut rng, mut solver, mut faults, mut loops) =
         (fastrand::Rng::with_seed(seed), Solver::default(), 0, 0);
-    let mut is_proved = |pair: &Pair, vscale: Option<u32>| {
-        let [source, target] =
-            [pair.source, pair.target].map(|side| (side.module, side.function()));
-        let task = Task {
-            source,
-            target,
-            counters: Vec::new(),
-            vscales: vec![vscale.unwrap_or(2)],
-            has_all_vscales: false,
-        };
-        let limits = lanehunt_prover::Limits {
-            work: 400_000,
-            query_effort: 200_000,
-            solver_effort: 0,
-            induction_effort: 800_000,
-            audit: false,
-        };
-        is_proved_by_induction(&task, limits, &mut solver)
-    };
+    let mut is_proved =
+        |pair: &Pair, vscale: Option<u32>| by_induction(pair, vscale, 1, &mut solver);
     for (text, source, right) in outputs(Target::Lv, seed, &mut runner) {
-        if !print_module(&right, LlvmVersion::LATEST).contains("vector.body")
-            || !is_proved(&pair_by_name(&source, &right).unwrap()[0], None)
-        {
+        if !is_vectorized(&right) || !is_proved(&pair_by_name(&source, &right).unwrap()[0], None) {
             continue;
         }
         loops += 1;

@@ -107,9 +107,9 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    /// The rule that the fast-math flags of a phi apply to its result.
-    pub fn phi_rule(&self, phi: &Inst) -> Result<Option<Rule>, Unsupported> {
-        let (scalar, flags) = self.value_flags(phi.ty, phi.flags)?;
+    /// The rule that the fast-math flags of a phi, or of a call of a function, apply to its result.
+    pub fn passing_rule(&self, inst: &Inst) -> Result<Option<Rule>, Unsupported> {
+        let (scalar, flags) = self.value_flags(inst.ty, inst.flags)?;
         Ok((!flags.is_empty()).then(|| Rule { flags, ..Rule::plain(LaneOp::FCopy, scalar) }))
     }
 

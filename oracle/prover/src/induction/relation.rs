@@ -158,6 +158,14 @@ impl Relation {
         }
         for (lane, &(scalar, _)) in self.types[1].iter().enumerate() {
             case.refines(TRUE, scalar, most[lane], target[lane]);
+            if scalar.is_ptr() {
+                // More provenance is no worse in a result, but in a phi it may break `captures`.
+                let [expected, actual] = [most[lane], target[lane]]
+                    .map(|lane| lane.root.unwrap_or_else(|| case.no_root()));
+                let (is_usable, is_same) =
+                    (case.t.not(most[lane].poison), case.t.equal(expected, actual));
+                case.show(is_usable, is_same);
+            }
         }
     }
 

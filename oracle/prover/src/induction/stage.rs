@@ -75,6 +75,13 @@ impl<'a, 'm> Stage<'a, 'm> {
         }
     }
 
+    /// Whether the source has lost no freedom over floats that the target may have used earlier.
+    pub fn has_lost_no_licence(&self, case: &Case) -> bool {
+        let Carried { licences, regrouping, .. } = &self.carried;
+        regrouping.is_none_or(|flags| case.regrouping == Some(flags))
+            && licences.iter().all(|(term, flags)| case.licences.get(term) == Some(flags))
+    }
+
     /// `unique` is a number that no other stage has been given.
     pub fn forget_choices(&mut self, unique: u32) {
         self.carried.choice_run = unique;

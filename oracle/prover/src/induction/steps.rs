@@ -1,7 +1,7 @@
 //! Takes both sides from each pair of headers to the next.
 
 use lanehunt_ir::{BlockId, IntPredicate, Value, print_block_label};
-use lanehunt_semantics::{Domain, Lanes, Scalar, scalars};
+use lanehunt_semantics::{Domain, IntOp, Lanes, Scalar, scalars};
 
 use super::claims::Class;
 use super::leg::End;
@@ -200,42 +200,46 @@ impl<'a, 'm> Induction<'a, 'm> {
                 ends: true,
                 length: None,
             };
-            let (mut whole, mut unlikely) = (Vec::new(), Vec::new());
-            if let Some((id, most)) = body.length() {
-                let length = case.in_turn(&mut stage, &body, &[Value::Inst(id)])?[0].bits;
-                case.goals.clear();
-                for count in 1..=most {
-                    let [going_on, ending] =
-                        [going_on(case.t, count), ending(case.t, count)].map(|mut plan| {
-                            plan.conditions.push(case.t.compare_with(
-                                IntPredicate::Eq,
-                                32,
-                                length,
-                                count.into(),
-                            ));
-                            Plan { length: Some((length, count)), ..plan }
-                        });
-                    whole.push(ending);
-                    if count <= most / 2 { &mut unlikely } else { &mut whole }.push(going_on);
-                }
-            } else {
-                whole.extend([going_on(case.t, relation.stride), ending(case.t, relation.stride)]);
-                unlikely.extend((1..relation.stride).map(|count| ending(case.t, count)));
+            let Some((id, most)) = body.length().filter(|_| width >= 32) else {
+                let is_partial = case.t.compare_with(
+                    IntPredicate::Ult,
+                    width,
+                    left,
+                    (relation.stride - 1).into(),
+                );
+                let least = if case.is_impossible(is_partial) { relation.stride } else { 1 };
+                let endings: Vec<_> =
+                    (least..=relation.stride).map(|count| ending(case.t, count)).collect();
+                return Ok([vec![going_on(case.t, relation.stride)], endings].concat());
+            };
+            let length = case.in_turn(&mut stage, &body, &[Value::Inst(id)])?[0].bits;
+            case.goals.clear();
+            let wide = case.t.resize(32, width, false, length);
+            let before = case.t.int_with(IntOp::Sub, width, wide, 1);
+            let is_within = [
+                case.t.compare_with(IntPredicate::Ult, width, before, most.into()),
+                case.t.compare(IntPredicate::Ule, width, before, left),
+            ];
+            is_within.into_iter().for_each(|claim| case.show(TRUE, claim));
+            case.discharge(&stage, "the vector length is within what is left")?;
+            let is_short = [
+                case.t.compare_with(IntPredicate::Ule, width, wide, (most / 2).into()),
+                case.t.compare(IntPredicate::Ule, width, wide, left),
+            ];
+            let is_short = case.t.all(&is_short);
+            let least = if case.is_impossible(is_short) { most / 2 + 1 } else { 1 };
+            let mut plans: Vec<_> = (least..=most).map(|count| going_on(case.t, count)).collect();
+            plans.extend((1..=most).map(|count| ending(case.t, count)));
+            for plan in &mut plans {
+                plan.length = Some((length, plan.iterations));
+                plan.conditions.push(case.t.compare_with(
+                    IntPredicate::Eq,
+                    32,
+                    length,
+                    plan.iterations.into(),
+                ));
             }
-            let [is_whole, is_unlikely] = [&whole, &unlikely].map(|plans| {
-                let cases: Vec<_> = plans.iter().map(|plan| case.t.all(&plan.conditions)).collect();
-                case.t.any(&cases)
-            });
-            let is_other = case.t.not(is_whole);
-            if case.is_impossible(is_other) {
-                return Ok(whole);
-            }
-            if body.length().is_some() {
-                let is_planned = case.t.or(is_whole, is_unlikely);
-                case.show(TRUE, is_planned);
-                case.discharge(&stage, "the vector length is within what is left")?;
-            }
-            Ok([unlikely, whole].concat())
+            Ok(plans)
         })
     }
 }
@@ -265,6 +269,11 @@ impl<'m> Case<'_, 'm> {
             self.demand(FALSE);
             self.discharge(&stage, &format!("both sides go the same way after {name}"))?;
             return Ok(Ending::Closed);
+        }
+        if !stage.has_lost_no_licence(self) {
+            return Err(Halt::failed(
+                "it does not cover fast-math flags that differ from one loop to the next",
+            ));
         }
         let mut lanes = [source.lanes, target.lanes];
         if target.block.is_none() {

@@ -1,7 +1,9 @@
 //! What follows from the source's being defined in every iteration of a loop, from the first to the last.
 
+use indexmap::{IndexMap, IndexSet};
 use lanehunt_ir::{BinOp, InstId, IntPredicate, Op, Value};
 use lanehunt_semantics::{Action, Domain, IntOp, Pure};
+use rustc_hash::FxHashSet;
 
 use super::cells::is_fixed;
 use super::probe::Body;
@@ -38,6 +40,8 @@ struct Iteration {
     facts: Vec<Term>,
     leaves: Term,
     goes_on: Term,
+    /// Whether it leaves the phis as the next iteration is taken to find them.
+    keeps_form: bool,
     accesses: Vec<(InstId, Access)>,
 }
 
@@ -101,12 +105,7 @@ impl<'a, 'm> Induction<'a, 'm> {
             })
             .collect();
         lasts.sort_by_key(|&(is_rounded, _)| is_rounded);
-        Ok(lasts
-            .into_iter()
-            .map(|(_, last)| last)
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect())
+        Ok(lasts.into_iter().map(|(_, last)| last).collect::<IndexSet<_>>().into_iter().collect())
     }
 
     /// Gives a stage at the first iteration its trip, with the first of `lasts` that is right.
@@ -137,7 +136,9 @@ impl<'a, 'm> Induction<'a, 'm> {
             // By induction, an iteration then runs if and only if its number is at most `last`.
             let is_last = self.t.equal(number, last);
             let wrong = self.t.choose(is_last, some.goes_on, some.leaves);
-            if self.at(&guessed, &some.facts, |case, _| case.is_impossible(wrong)) {
+            if some.keeps_form
+                && self.at(&guessed, &some.facts, |case, _| case.is_impossible(wrong))
+            {
                 *stage = guessed;
                 let (fixed, is_read) =
                     (
@@ -190,7 +191,7 @@ impl<'a, 'm> Induction<'a, 'm> {
         self.at(&stage, conditions, |case, mut stage| {
             stage.phis[0] = case.any_state(&body, &stage.phis[0]);
             let counters = case.leg().context.trip.clone().expect("it has been started").counters;
-            for (lane, counter) in stage.phis[0].iter_mut().zip(counters) {
+            for (lane, counter) in stage.phis[0].iter_mut().zip(&counters) {
                 *lane = counter.map_or(*lane, |counter| counter.at(case.t, number));
             }
             let known = case.roots.len();
@@ -200,11 +201,23 @@ impl<'a, 'm> Induction<'a, 'm> {
                     ends.iter().filter(|end| (end.block == Some(stage.blocks[0])) == stays);
                 case.t.any(&guards.map(|end| end.guard).collect::<Vec<_>>())
             });
-            let core: rustc_hash::FxHashSet<_> = case.leg().core.iter().copied().collect();
+            let next = case.t.plus(number, 1);
+            let keeps_form =
+                ends.iter().filter(|end| end.block == Some(stage.blocks[0])).all(|end| {
+                    end.lanes.iter().zip(&stage.phis[0]).zip(&counters).all(
+                        |((after, before), counter)| {
+                            after.root == before.root
+                                && counter.is_none_or(|counter| {
+                                    counter.at(case.t, next).bits == after.bits
+                                })
+                        },
+                    )
+                });
+            let core: FxHashSet<_> = case.leg().core.iter().copied().collect();
             let facts = case.facts.premises().into_iter().filter(|fact| !core.contains(fact));
             let facts = conditions.iter().copied().chain(facts).collect();
             debug_assert_eq!(known, case.roots.len(), "all the objects are known from the start");
-            Ok(Iteration { facts, leaves, goes_on, accesses: case.marked_accesses() })
+            Ok(Iteration { facts, leaves, goes_on, keeps_form, accesses: case.marked_accesses() })
         })
     }
 
@@ -260,7 +273,7 @@ impl<'a, 'm> Induction<'a, 'm> {
         let (_, other) = self.some_iteration(stage, last)?;
         let facts = [&one.facts[..], &other.facts].concat();
         let by_inst = |iteration: &Iteration| {
-            let mut groups = indexmap::IndexMap::<InstId, Vec<Access>>::new();
+            let mut groups = IndexMap::<InstId, Vec<Access>>::new();
             iteration
                 .accesses
                 .iter()
