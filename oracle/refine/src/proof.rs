@@ -11,7 +11,7 @@ use lanehunt_prover::{Failure, Limits, Outcome, Proof, Solver, Task, prove};
 
 use crate::long_runs::long_runs;
 use crate::roles::Uses;
-use crate::search::DEFAULT_FUEL;
+use crate::search::{DEFAULT_FUEL, needs_poison};
 use crate::supply::Zeros;
 use crate::survey::{Survey, vscale_range};
 use crate::trial::{Rig, Terms, Trial};
@@ -207,6 +207,11 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
         Outcome::Suspect { inputs, vscale, mut is_exact } => {
             for input in &inputs {
                 match replay(pair, input, vscale, DEFAULT_FUEL, options) {
+                    // Longer runs may find a fault on plain inputs, which matters more.
+                    Ok(verdict) if needs_poison(&verdict) => {
+                        let by_runs = run_on(judgement);
+                        return if by_runs.verdict.is_fault() { by_runs } else { with(verdict) };
+                    }
                     Ok(verdict) => return with(verdict),
                     Err(is_plainly_right) => is_exact &= is_plainly_right,
                 }

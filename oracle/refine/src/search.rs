@@ -94,9 +94,9 @@ pub fn check(pair: &Pair, options: &Options) -> Judgement {
     let quick = if survey.roles.follows_calls() { QUICK_WITH_CALLS } else { QUICK };
     let budgets: &[_] =
         if options.effort == Effort::Thorough { &[quick, THOROUGH] } else { &[quick] };
-    let found =
-        layouts_differ(pair).or_else(|| budgets.iter().find_map(|&budget| search.spend(budget)));
-    let verdict = found.unwrap_or_else(|| search.verdict());
+    let found = layouts_differ(pair)
+        .or_else(|| budgets.iter().find_map(|&budget| search.spend(budget).break_value()));
+    let verdict = found.or_else(|| search.by_poison.take()).unwrap_or_else(|| search.verdict());
     let excused = search.benches.iter().flatten().find_map(|bench| bench.rig.excused);
     let notes = excused.into_iter().chain(needs_poison(&verdict).then_some(NEEDS_POISON));
     Judgement {
@@ -108,7 +108,7 @@ pub fn check(pair: &Pair, options: &Options) -> Judgement {
 
 const NEEDS_POISON: &str = "the fault showed only with poison among the arguments or in memory";
 
-fn needs_poison(verdict: &Verdict) -> bool {
+pub fn needs_poison(verdict: &Verdict) -> bool {
     matches!(verdict, Verdict::Miscompile(fault) if fault.witness.holds_poison())
 }
 
@@ -149,13 +149,9 @@ impl<'s, 'm> Search<'s, 'm> {
         }
     }
 
-    /// Returns a verdict only where there is no point in going on.
-    fn spend(&mut self, budget: Budget) -> Option<Verdict> {
-        self.try_inputs(budget).break_value().or_else(|| self.by_poison.take())
-    }
-
-    fn try_inputs(&mut self, budget: Budget) -> ControlFlow<Verdict> {
-        self.bans = Bans::default();
+    /// Breaks only where there is no point in going on.
+    fn spend(&mut self, budget: Budget) -> ControlFlow<Verdict> {
+        self.bans = Bans { poison: self.by_poison.is_some(), ..Bans::default() };
         loop {
             let is_lacking = self.refined < 4 || !self.coverage.is_complete();
             let is_open = self.inconclusive.is_none() && self.by_poison.is_none();
