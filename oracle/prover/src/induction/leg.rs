@@ -114,15 +114,13 @@ impl<'a> Case<'a, '_> {
             .iter()
             .map(|lane| {
                 // The lanes that the source has no iteration for may well wrap.
-                if is_wide
-                    && matches!(self.t[lane.bits].kind, Kind::Extend { .. })
-                    && !self.leg().rewritten.contains(&lane.bits)
-                {
+                let may_wrap = matches!(self.t[lane.bits].kind, Kind::Extend { .. });
+                if is_wide && may_wrap && !self.leg().rewritten.contains(&lane.bits) {
                     return None;
                 }
                 let form = self.as_a_sum(lane.bits)?;
                 let cases = [self.t.not(self.guard), lane.poison, self.t.equal(lane.bits, form)];
-                Some((form, self.t.any(&cases)))
+                Some((form, if may_wrap { self.t.any(&cases) } else { TRUE }))
             })
             .collect();
         let claims = self.unasked(forms.iter().flatten().map(|&(_, claim)| claim));
@@ -131,7 +129,9 @@ impl<'a> Case<'a, '_> {
             self.leg().asked.insert(claim, true);
         }
         for (lane, form) in varying.iter_mut().zip(forms) {
-            if let Some((form, _)) = form.filter(|(_, claim)| self.leg().asked[claim]) {
+            if let Some((form, _)) =
+                form.filter(|&(_, claim)| claim == TRUE || self.leg().asked[&claim])
+            {
                 self.leg().rewritten.insert(std::mem::replace(&mut lane.bits, form));
             }
         }
@@ -155,7 +155,7 @@ impl<'a> Case<'a, '_> {
         unasked
     }
 
-    /// A sum that a term is likely to equal.
+    /// A sum that a term equals, or for an extension is likely to.
     fn as_a_sum(&mut self, term: Term) -> Option<Term> {
         let (width, args) = (self.t.width(term), self.t[term].args.clone());
         match (self.t[term].kind, &args[..]) {

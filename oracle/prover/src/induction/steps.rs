@@ -309,7 +309,11 @@ impl<'m> Case<'_, 'm> {
             &format!("the target is defined and refines the source from {name} on"),
         )?;
         classes.extend(self.classes());
-        if classes.iter().any(|class| class.backing.is_none()) && self.is_impossible(TRUE) {
+        // An empty case would leave accesses that stand for nothing, or a loop that nothing leads to.
+        let enters = target.block.is_some() && closes.is_none();
+        if ((enters && !open.is_empty()) || classes.iter().any(|class| class.backing.is_none()))
+            && self.is_impossible(TRUE)
+        {
             classes.clear();
             return Ok(Ending::Closed);
         }
