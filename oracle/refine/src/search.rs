@@ -49,8 +49,6 @@ struct Budget {
 }
 
 const QUICK: Budget = Budget { runs: 64, work: 60_000, choices: 16, is_patient: false };
-/// An inliner is quick, and nearly all its faults show on the first few inputs.
-const QUICK_WITH_CALLS: Budget = Budget { runs: 12, work: 12_000, ..QUICK };
 const THOROUGH: Budget = Budget { runs: 6000, work: 8_000_000, choices: 1 << 10, is_patient: true };
 
 /// The most inputs that are kept to be run again with full fuel.
@@ -91,9 +89,8 @@ struct Search<'s, 'm> {
 pub fn check(pair: &Pair, options: &Options) -> Judgement {
     let survey = Survey::new(pair);
     let mut search = Search::new(*pair, &survey, *options);
-    let quick = if survey.roles.follows_calls() { QUICK_WITH_CALLS } else { QUICK };
     let budgets: &[_] =
-        if options.effort == Effort::Thorough { &[quick, THOROUGH] } else { &[quick] };
+        if options.effort == Effort::Thorough { &[QUICK, THOROUGH] } else { &[QUICK] };
     let found = layouts_differ(pair)
         .or_else(|| budgets.iter().find_map(|&budget| search.spend(budget).break_value()));
     let verdict = found.or_else(|| search.by_poison.take()).unwrap_or_else(|| search.verdict());
