@@ -10,7 +10,8 @@ fn a_generated_program_refines_itself_the_same_way_each_time() {
         let mut tested = 0;
         for index in 0..200 {
             let program = from_seed(target, LlvmVersion::LATEST, 1, index);
-            let pair = pair_by_name(&program.module, &program.module).unwrap()[0];
+            let pairs = pair_by_name(&program.module, &program.module).unwrap();
+            let pair = *pairs.iter().find(|pair| pair.source.name() == "f").unwrap();
             let judgement = judge(&pair, Effort::Quick);
             assert!(!judgement.verdict.is_fault(), "{target} {index}: {judgement}");
             tested += u32::from(judgement.verdict.name() == "tested");
