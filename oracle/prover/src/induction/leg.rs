@@ -114,7 +114,10 @@ impl<'a> Case<'a, '_> {
             .iter()
             .map(|lane| {
                 // The lanes that the source has no iteration for may well wrap.
-                let may_wrap = matches!(self.t[lane.bits].kind, Kind::Extend { .. });
+                let may_wrap = matches!(self.t[lane.bits].kind, Kind::Extend { .. }) && {
+                    let (base, offset) = self.t.split(self.t[lane.bits].args[0]);
+                    !self.share_no_bit(base, offset)
+                };
                 if is_wide && may_wrap && !self.leg().rewritten.contains(&lane.bits) {
                     return None;
                 }
@@ -168,14 +171,19 @@ impl<'a> Case<'a, '_> {
             (Kind::Xor, &[mask, other]) if self.t.value(mask) == Some(ones(width)) => {
                 Some(self.t.int(IntOp::Sub, width, mask, other))
             }
-            (Kind::Or, &[constant, other]) => {
-                let low = self.t.value(constant)?.ilog2() + 1;
-                let low = self.t.extract(0, low, other);
-                (self.t.value(low)? & self.t.value(constant)? == 0)
-                    .then(|| self.t.int(IntOp::Add, width, constant, other))
-            }
+            (Kind::Or, &[constant, other]) => self
+                .share_no_bit(other, self.t.value(constant)?)
+                .then(|| self.t.int(IntOp::Add, width, constant, other)),
             _ => None,
         }
+    }
+
+    /// Whether a term is known to have none of a constant's bits, so that their sum has no carry.
+    fn share_no_bit(&mut self, term: Term, constant: u128) -> bool {
+        constant.checked_ilog2().is_some_and(|top| {
+            let low = self.t.extract(0, top + 1, term);
+            self.t.value(low).is_some_and(|low| low & constant == 0)
+        })
     }
 
     /// Notes what a condition that holds says of the values of terms.
