@@ -42,7 +42,7 @@ pub use parallel::check_all;
 pub use rank::{Gravity, Impact};
 pub use reduction::{Compilers, NoFault, Presence, Reducer, Reduction, Reproducer};
 pub use replay::{finding_folders, replay};
-pub use summary::{Group, Summary};
+pub use summary::{Group, Reach, Reached, Summary};
 pub use trial::{dialect, runnable};
 
 /// The version of the files in a hunt's folder. New fields do not raise it: readers skip them.

@@ -142,6 +142,7 @@ impl Task {
             ("reduced.ll", text.clone()),
             ("report.md", report.to_string()),
         ];
+        files.extend(target.map(|target| ("output.ll", target)));
         files.extend(demo.map(|demo| ("main.ll", demo.text)));
         Ok(Studied::Found(Box::new(Draft { finding, files })))
     }

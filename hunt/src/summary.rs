@@ -17,6 +17,8 @@ pub struct Summary {
     pub targets: Vec<String>,
     /// The flags after `--`.
     pub flags: Vec<String>,
+    /// The version and the path of the LLVM whose faults are left out.
+    pub baseline: Option<String>,
     pub seed: u64,
     pub jobs: usize,
     /// Whether the hunt ran to its end.
@@ -31,6 +33,12 @@ pub struct Summary {
     /// How often each reason was given.
     pub inconclusive: BTreeMap<String, u64>,
     pub groups: BTreeMap<String, Group>,
+    /// The faults that the baseline has too. They have a verdict, but no group.
+    pub in_baseline: u64,
+    /// The known faults that this LLVM no longer has: the group of each, by its id.
+    pub gone: BTreeMap<String, String>,
+    /// What came of each target's programs.
+    pub reached: BTreeMap<String, Reached>,
     pub wall_seconds: f64,
     /// The CPU time of LLVM's processes, with those that crashed or hung.
     pub llvm_cpu_seconds: f64,
@@ -57,6 +65,26 @@ pub struct Group {
     /// These two are those of the first finding.
     pub impact: Impact,
     pub reduced: bool,
+    /// The id of the known finding that it repeats. A group without one is new.
+    pub known: Option<String>,
+    /// How long its hunt had run when it first showed.
+    pub first_seconds: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reached {
+    pub all: Reach,
+    /// The programs that drew each feature of the generator.
+    pub features: BTreeMap<String, Reach>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reach {
+    pub programs: u64,
+    pub changed: u64,
+    pub faults: u64,
 }
 
 impl Group {
