@@ -7,7 +7,9 @@ mod generate;
 mod hunt;
 mod reduce;
 mod replay;
+mod report;
 mod run;
+mod save;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -55,6 +57,8 @@ enum Command {
     Reduce(reduce::Reduce),
     /// Say which stored findings an LLVM still has
     Replay(replay::Replay),
+    /// Show a hunt as a web page, as JUnit XML and as a job summary
+    Report(report::Report),
     /// Print generated programs
     Gen(generate::Generate),
     /// Run one function on given inputs
@@ -179,6 +183,7 @@ fn main() -> ExitCode {
         Command::Hunt(hunt) => hunt.execute(&common),
         Command::Reduce(reduce) => reduce.execute(&common),
         Command::Replay(replay) => replay.execute(&common),
+        Command::Report(report) => report.execute(&common),
         Command::Gen(generate) => generate.execute(&common),
         Command::Run(run) => run.execute(&common),
         Command::Doctor => doctor::execute(&common),

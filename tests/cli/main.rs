@@ -10,6 +10,8 @@ mod inliners;
 mod others;
 mod prove;
 mod reduce;
+mod report;
+mod report_page;
 
 use std::fs;
 use std::path::{Path, PathBuf};

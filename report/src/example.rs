@@ -1,0 +1,87 @@
+//! One stored finding, with the IR beside it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lanehunt_hunt::{Finding, Presence, Summary};
+use lanehunt_passes::Flags;
+use lanehunt_refine::Verdict;
+
+use crate::text::{clipped, name_and_path};
+
+pub struct Example {
+    pub finding: Finding,
+    pub folder: PathBuf,
+    /// What `--llvm` takes to name its compiler.
+    llvm: String,
+}
+
+impl Example {
+    pub fn new(finding: Finding, folder: PathBuf, summary: Option<&Summary>) -> Self {
+        // MLIR is found beside an LLVM, and only the summary says which that was.
+        let of_hunt = summary.filter(|it| it.llvm_version == finding.llvm_version);
+        let own = Some(&finding.llvm).filter(|it| it.starts_with("LLVM"));
+        let path = own.or(of_hunt.map(|it| &it.llvm)).and_then(|it| name_and_path(it).1);
+        let llvm = path.unwrap_or(&finding.llvm_version).to_owned();
+        Self { finding, folder, llvm }
+    }
+
+    /// Read when it is shown, so that only one finding's IR is held at a time.
+    pub fn file(&self, name: &str) -> std::io::Result<String> {
+        read_text(&self.folder.join(name))
+    }
+
+    /// Shell commands that run the pass, and that show the fault again.
+    pub fn commands(&self) -> String {
+        let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let pass = Flags::parse(&self.finding.flags).map(|it| it.command("reduced.ll") + "\n");
+        let judge = match self.finding.judgement.verdict {
+            Verdict::Suspicious(_) => "cost --measure",
+            _ => "check",
+        };
+        format!(
+            "cd {}\n{}lanehunt {judge} reduced.ll --llvm {}",
+            quoted(&self.folder.to_string_lossy()),
+            pass.unwrap_or_default(),
+            quoted(&self.llvm)
+        )
+    }
+
+    /// Each with its label; none is empty.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let Finding { id, llvm, cures, releases, features, instructions, .. } = &self.finding;
+        let listed = |wanted| {
+            let versions = releases.iter().filter(|&(_, presence)| *presence == wanted);
+            Vec::from_iter(versions.map(|(version, _)| version.as_str())).join(", ")
+        };
+        let size = match self.finding.reduced {
+            true => format!("{instructions} instructions"),
+            false => "not reduced".to_owned(),
+        };
+        let facts = [
+            ("Finding", id.clone()),
+            ("Compiler", name_and_path(llvm).0.to_owned()),
+            ("Size", size),
+            ("Present in", listed(Presence::Present)),
+            ("Absent from", listed(Presence::Absent)),
+            ("Cannot tell in", listed(Presence::Unknown)),
+            ("Cured by", cures.join(" or ")),
+            ("Features", features.join(", ")),
+        ];
+        facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
+    }
+
+    /// The judgement, the commands and the program, each with its language, for plain formats.
+    pub fn blocks(&self) -> [(&'static str, String); 3] {
+        const MOST_BYTES: usize = 6000;
+        let source = self.file("reduced.ll").unwrap_or_else(|it| format!("; reduced.ll: {it}"));
+        [("text", self.finding.judgement.to_string()), ("sh", self.commands()), ("llvm", source)]
+            .map(|(language, text)| (language, clipped(text.trim_end(), MOST_BYTES).into_owned()))
+    }
+}
+
+/// As an editor may have saved it.
+pub fn read_text(path: &Path) -> std::io::Result<String> {
+    let bytes = fs::read(path)?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
