@@ -27,7 +27,7 @@ pub fn execute(common: &Common) -> Result<u8> {
         |error: anyhow::Error| error.to_string().split("; `").next().unwrap_or_default().into();
     show("under test", under_test.map_err(reason))?;
 
-    let advice = "a toolchain from https://rustup.rs has one";
+    let advice = "optional: a Rust toolchain from https://rustup.rs has a libLLVM";
     show("toolchain", Llvm::of_toolchain().map(|llvm| llvm.to_string()).ok_or(advice.to_owned()))?;
     let installed = Llvm::installed();
     for llvm in &installed {
@@ -35,8 +35,9 @@ pub fn execute(common: &Common) -> Result<u8> {
         show("opt", Ok(format!("{llvm}{remark}")))?;
     }
     if !installed.iter().any(|llvm| dialect(llvm).is_ok()) {
-        let advice = "optional: `apt install llvm-22`, or give --llvm your own build folder";
-        show("opt", Err(advice.to_owned()))?;
+        let need = if status == 0 { "optional: " } else { "" };
+        let advice = "`apt install llvm-22`, or give --llvm your own build folder";
+        show("opt", Err(format!("{need}{advice}")))?;
     }
     if let Ok(llvm) = common.llvm() {
         let mlir = Mlir::of(&llvm).map(|mlir| mlir.to_string());

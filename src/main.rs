@@ -5,6 +5,7 @@ mod cost;
 mod doctor;
 mod generate;
 mod hunt;
+mod manual;
 mod reduce;
 mod replay;
 mod report;
@@ -65,6 +66,10 @@ enum Command {
     Run(run::Run),
     /// Say which LLVMs and tools are here, and how to get the others
     Doctor,
+    /// Print the script that completes lanehunt's arguments in a shell
+    Completions(manual::Completions),
+    /// Write the man pages into a folder
+    Manual(manual::Manual),
 }
 
 #[derive(Args)]
@@ -187,6 +192,8 @@ fn main() -> ExitCode {
         Command::Gen(generate) => generate.execute(&common),
         Command::Run(run) => run.execute(&common),
         Command::Doctor => doctor::execute(&common),
+        Command::Completions(completions) => completions.execute(),
+        Command::Manual(manual) => manual.execute(),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
         let message = format!("{error:#}");

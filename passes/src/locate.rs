@@ -9,6 +9,7 @@ use crate::child::End;
 use crate::library::Worker;
 use crate::{Error, Flags, Limits, complaint, opt};
 
+/// How an LLVM is run: as the program `opt`, or as a libLLVM in a worker process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     Opt,
@@ -56,6 +57,8 @@ impl fmt::Display for Llvm {
 impl Llvm {
     /// The environment variable that stands in for `--llvm`.
     pub const VARIABLE: &str = "LANEHUNT_LLVM";
+    /// The oldest major release that programs are generated for.
+    pub const OLDEST: u32 = 15;
 
     /// `wanted` is an `opt`, a libLLVM, a build or install folder, or a version. The default is the
     /// Rust toolchain's libLLVM, or else the newest `opt` on the PATH.
@@ -86,7 +89,16 @@ impl Llvm {
 
     /// The libLLVM of the toolchain that built us, or else of the one that is here now.
     pub fn of_toolchain() -> Option<Self> {
-        let open = |sysroot: &Path| Self::open(&library_in(&sysroot.join("lib"))?).ok();
+        // An old toolchain that is still around must not hide a newer `opt`.
+        let open = |sysroot: &Path| {
+            let llvm = Self::open(&library_in(&sysroot.join("lib"))?).ok()?;
+            (llvm.version.major() >= Self::OLDEST).then_some(llvm)
+        };
+        // A packaged binary runs on other machines, where that path could belong to anyone.
+        let of_build = || match const { option_env!("LANEHUNT_PORTABLE").is_some() } {
+            true => None,
+            false => open(Path::new(env!("LANEHUNT_SYSROOT"))),
+        };
         let of_rustc = || {
             let output = Command::new("rustc").args(["--print", "sysroot"]).output().ok()?;
             let sysroot =
@@ -99,7 +111,7 @@ impl Llvm {
             let toolchains = entries(&home.join("toolchains"), |_| true);
             toolchains.iter().filter_map(|root| open(root)).max_by_key(|llvm| llvm.version.clone())
         };
-        open(Path::new(env!("LANEHUNT_SYSROOT"))).or_else(of_rustc).or_else(of_rustup)
+        of_build().or_else(of_rustc).or_else(of_rustup)
     }
 
     /// Every `opt` and `opt-N` on the PATH that starts, the newest first.

@@ -7,6 +7,7 @@ mod double_credit;
 mod hunt;
 mod hunt_cost;
 mod inliners;
+mod install;
 mod others;
 mod prove;
 mod reduce;

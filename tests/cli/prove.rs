@@ -1,6 +1,6 @@
 //! The prover, through `lanehunt check`.
 
-use crate::{Desk, Ran};
+use crate::Desk;
 
 /// Wrong on one input in four billion, which no constant in the code gives away.
 const NEEDLE: &str = "
@@ -13,7 +13,7 @@ define i1 @tgt(i32 %x) {
   ret i1 false
 }";
 
-const NEEDS_THE_SOLVER: &str = "
+pub const NEEDS_THE_SOLVER: &str = "
 define i8 @src(i8 %x, i8 %y) {
   %sum = add i8 %x, %y
   ret i8 %sum
@@ -95,18 +95,4 @@ fn queries_are_written_on_request() {
         query.starts_with("(set-info :status unsat)") && query.ends_with("(check-sat)\n"),
         "{query}"
     );
-}
-
-#[test]
-fn a_solver_that_is_missing_or_dies_costs_only_the_proof() {
-    let desk = Desk::new();
-    desk.write("pair.ll", NEEDS_THE_SOLVER)
-        .write("script", "#!/bin/sh\necho 1.0\nread query\nkill -9 $$\n")
-        .tool("install script dies");
-    for (solver, note) in [("./missing", "run scripts/z3"), ("./dies", "the prover gave up")] {
-        let ran = Ran::from(
-            desk.command("check pair.ll").env("LANEHUNT_SOLVER", solver).output().unwrap(),
-        );
-        ran.exits(0).prints("@src: tested").prints(note);
-    }
 }
