@@ -6,6 +6,7 @@ use crate::{BlockId, Function};
 
 const NONE: u32 = u32::MAX;
 
+/// A function's predecessors and dominators, as they were when this was made.
 #[derive(Clone, Debug)]
 pub struct Cfg {
     /// Those of block `b` are `predecessors[starts[b]..starts[b + 1]]`.

@@ -47,10 +47,12 @@ pub struct ConstExpr {
     pub operands: Vec<ConstId>,
 }
 
+/// A module's constants, indexed by [`ConstId`].
 #[derive(Clone, Debug, Default)]
 pub struct Constants(IndexSet<Constant, FxBuildHasher>);
 
 impl Constants {
+    /// The same type and kind always give the same handle. Nothing checks that they fit.
     pub fn intern(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
         ConstId::new(self.0.insert_full(Constant { ty, kind }).0)
     }

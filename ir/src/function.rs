@@ -21,6 +21,7 @@ pub struct Param {
     pub name: Option<Name>,
 }
 
+/// A definition or a declaration. Its name and linkage are those of its [`Global`](crate::Global).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
     pub ret: TypeId,
@@ -58,12 +59,14 @@ impl Function {
         self.order.is_empty()
     }
 
+    /// An empty block, last in the printed order.
     pub fn add_block(&mut self, name: Option<Name>) -> BlockId {
         let block = self.blocks.push(Block { name, insts: Vec::new() });
         self.order.push(block);
         block
     }
 
+    /// To insert elsewhere, push to [`Self::insts`] and put the handle into [`Block::insts`].
     pub fn append(&mut self, block: BlockId, inst: Inst) -> InstId {
         let id = self.insts.push(inst);
         self.blocks[block].insts.push(id);

@@ -10,6 +10,7 @@ use crate::{Attachments, AttrList, BlockId, ConstId, DebugRecord, MdId, Name, Ty
 pub struct InstId(u32);
 entity_impl!(InstId, "inst");
 
+/// An operand. A global is a constant. [`Module::type_of`](crate::Module::type_of) gives the type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     Param(u32),
@@ -37,6 +38,7 @@ pub struct Inst {
 }
 
 impl Inst {
+    /// Without flags, name or metadata.
     pub fn new(op: Op, ty: TypeId, operands: impl IntoIterator<Item = Value>) -> Self {
         Self {
             op,
@@ -52,6 +54,7 @@ impl Inst {
 }
 
 bitflags! {
+    /// The flags that make poison, and those of fast math.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u16 {
         const NUW = 1;

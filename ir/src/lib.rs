@@ -2,6 +2,22 @@
 //!
 //! A [`Module`] owns its types, constants, globals and metadata, and hands out 32-bit handles to
 //! them. Handles mean nothing in another module.
+//!
+//! [`parse`] reads a module, [`verify`] checks it and [`print_module`] writes it for a release of
+//! LLVM. In between, its fields are yours to change.
+//!
+//! ```
+//! use lanehunt_ir::{Flags, LlvmVersion, parse, print_module, verify};
+//!
+//! let mut module = parse("define i8 @f(i8 %x) { %y = add nsw i8 %x, 1  ret i8 %y }")?;
+//! let id = module.find("f").unwrap();
+//! for inst in module.globals[id].function_mut().unwrap().insts.values_mut() {
+//!     inst.flags -= Flags::NSW;
+//! }
+//! verify(&module)?;
+//! assert!(print_module(&module, LlvmVersion(22)).contains("%y = add i8 %x, 1"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod attrs;
 mod cfg;

@@ -154,6 +154,7 @@ impl Module {
         }
     }
 
+    /// The global of that name, which has no `@`.
     pub fn find(&self, name: &str) -> Option<GlobalId> {
         self.by_name.get(name).copied()
     }

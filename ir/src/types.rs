@@ -98,6 +98,7 @@ impl Default for Types {
 }
 
 impl Types {
+    /// Equal types have one handle, so types are compared by their handles.
     pub fn intern(&mut self, ty: Type) -> TypeId {
         TypeId::new(self.interned.insert_full(ty).0)
     }

@@ -38,6 +38,7 @@ impl CrashKind {
     }
 }
 
+/// Any failure of LLVM on valid input, hangs and invalid output among them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Crash {
     pub kind: CrashKind,

@@ -2,6 +2,16 @@
 //!
 //! [`Llvm::find`] locates an `opt` or a libLLVM, and a [`Runner`] runs it, or the [`Mlir`] of
 //! its release. They always run in a child process, so whatever they do costs one case.
+//!
+//! ```
+//! use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
+//!
+//! let mut runner = Runner::new(&Llvm::find(None)?, Limits::default());
+//! let source = b"define i8 @f(i8 %x) { %y = mul i8 %x, 2  ret i8 %y }";
+//! let outcome = runner.run(&Flags::parse(["-passes=instcombine"])?, source)?;
+//! assert!(matches!(outcome, Outcome::Output(text) if text.contains("shl i8 %x, 1")));
+//! # Ok::<(), lanehunt_passes::Error>(())
+//! ```
 
 mod backend;
 mod batch;

@@ -40,6 +40,7 @@ pub struct Runner {
 }
 
 impl Runner {
+    /// Starts no process until there is a module to run.
     pub fn new(llvm: &Llvm, limits: Limits) -> Self {
         let ledger = Ledger { limits, cpu: Duration::ZERO, warnings: String::new() };
         Self {

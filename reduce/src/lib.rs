@@ -4,6 +4,8 @@
 //! predicate accepts. Nothing is random, so the same module and answers give the same result.
 //! Every candidate passes the type checker; what a change does to its meaning is for the predicate
 //! to judge, so instructions that nothing else here understands can be removed like any other.
+//!
+//! Implement [`Predicate`] and call [`reduce`]. `lanehunt_hunt::Reducer` does so for a fault of LLVM.
 
 mod edit;
 mod flow;
@@ -23,6 +25,7 @@ pub use search::{Depth, reduce};
 /// An instruction of a module.
 pub type Site = (GlobalId, InstId);
 
+/// A module with its text, as printed for the predicate's release of LLVM.
 pub struct Candidate {
     pub module: Module,
     pub text: String,

@@ -51,6 +51,7 @@ impl VerifyError {
     }
 }
 
+/// Checks types and the form of each function, up to the first error. The judges need that.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
     let mut checker = Checker::new(module);
     module.globals.keys().try_for_each(|global| checker.global(global))

@@ -17,6 +17,7 @@ pub struct Site {
     pub inst: InstId,
 }
 
+/// All that a run depends on, but for its [`Settings`](crate::Settings).
 #[derive(Clone, Debug, Default)]
 pub struct Input {
     /// The lanes of all the arguments, in a row.

@@ -33,6 +33,7 @@ impl State {
     }
 }
 
+/// A scalar, or one element of a vector.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lane {
     pub bits: u64,

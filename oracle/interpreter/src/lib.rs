@@ -7,6 +7,9 @@
 //! A run makes one choice wherever LLVM allows several, and marks what follows from it as
 //! [`State::LOOSE`]. So a lane without that mark, in a run that is not [`Choices::unsettled`], is
 //! the same under every choice: that is what lets one run of the source refute a target.
+//!
+//! Make a machine from a module's [`Shapes`](lanehunt_semantics::Shapes), and call [`Machine::run`].
+//! `lanehunt_refine::run` does that for arguments that are written as text.
 
 mod access;
 mod arithmetic;

@@ -3,6 +3,23 @@
 //! [`check`] searches for an input on which the source is defined and the target does something
 //! that no choice of the source's allows. Such an input is simplified, written out as a
 //! [`Witness`], read back and run again before it is reported.
+//!
+//! [`judge`] adds the prover to that search, and is the one to call. It takes a [`Pair`], from
+//! [`pair_by_name`] for two modules or [`pair_within`] for one. [`run`] runs a single function.
+//!
+//! ```
+//! use lanehunt_refine::{Kind, Options, Oracle, Verdict, judge, pair_by_name};
+//!
+//! let source = lanehunt_ir::parse("define i8 @f(i8 %x) { %y = add i8 %x, 1  ret i8 %y }")?;
+//! let target = lanehunt_ir::parse("define i8 @f(i8 %x) { %y = add nsw i8 %x, 1  ret i8 %y }")?;
+//! lanehunt_ir::verify(&source)?;
+//! lanehunt_ir::verify(&target)?;
+//! let pair = pair_by_name(&source, &target)?[0];
+//! let verdict = judge(&pair, &Options::default(), Oracle::Prove).verdict;
+//! let Verdict::Miscompile(fault) = verdict else { panic!("{verdict}") };
+//! assert_eq!((fault.kind, &*fault.witness.arguments[0].value), (Kind::MorePoison, "127"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod compare;
 mod coverage;

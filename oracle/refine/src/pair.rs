@@ -69,6 +69,7 @@ pub struct Pair<'m> {
 }
 
 impl<'m> Pair<'m> {
+    /// Fails if the signatures differ.
     pub fn new(source: Subject<'m>, target: Subject<'m>) -> Result<Self, PairError> {
         let (before, after) = (source.signature(), target.signature());
         if before != after {

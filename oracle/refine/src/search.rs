@@ -28,6 +28,7 @@ pub enum Effort {
     Thorough,
 }
 
+/// The default is thorough, and assumes nothing of the pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub effort: Effort,

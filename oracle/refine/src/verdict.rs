@@ -72,6 +72,7 @@ impl Verdict {
         }
     }
 
+    /// Whether the pass is to blame. `Inconclusive` neither blames nor clears it.
     pub fn is_fault(&self) -> bool {
         matches!(self, Self::Miscompile(_) | Self::Suspicious(_) | Self::Crash { .. })
     }
@@ -108,6 +109,7 @@ impl Kind {
     }
 }
 
+/// A difference that the interpreter has shown again from its witness.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Miscompile {
     pub kind: Kind,

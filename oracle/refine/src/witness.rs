@@ -12,6 +12,7 @@ use crate::literal::{
 };
 use crate::{InputError, Subject};
 
+/// An input, as text that lasts. [`run`](crate::run) takes it back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Witness {
     pub arguments: Vec<WitnessArgument>,
