@@ -39,6 +39,12 @@ impl<'a, 'data> Dice<'a, 'data> {
         options[self.below(options.len())]
     }
 
+    /// Like [`Self::pick`], among any number of options. It takes two bytes.
+    pub fn choose<T: Copy>(&mut self, options: &[T]) -> Option<T> {
+        let roll = u16::from_be_bytes([self.byte(), self.byte()]);
+        options.get((usize::from(roll) * options.len()) >> 16).copied()
+    }
+
     /// One of `options`, as likely as its weight. Some weight must be above zero.
     pub fn weighted<T>(
         &mut self,

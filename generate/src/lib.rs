@@ -13,6 +13,7 @@ mod gep;
 mod inline;
 mod lv;
 mod machine;
+mod mutate;
 mod operations;
 mod records;
 mod schedule;
@@ -27,6 +28,8 @@ use lanehunt_ir::{LlvmVersion, Module, print_module};
 use lanehunt_passes::Flags;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
+
+pub use mutate::{mutate, mutations};
 
 /// The bytes that a seeded program draws from.
 const SEEDED_BYTES: usize = 4096;
@@ -123,9 +126,14 @@ pub fn generate(target: Target, llvm: LlvmVersion, u: &mut Unstructured) -> Prog
 
 /// Program number `index` of the sequence that `seed` names, the same on every machine.
 pub fn from_seed(target: Target, llvm: LlvmVersion, seed: u64, index: u64) -> Program {
+    generate(target, llvm, &mut Unstructured::new(&seeded_bytes(seed, index)))
+}
+
+/// The bytes from which program number `index` of `seed` is drawn.
+pub fn seeded_bytes(seed: u64, index: u64) -> [u8; SEEDED_BYTES] {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(index);
     let mut bytes = [0; SEEDED_BYTES];
     rng.fill_bytes(&mut bytes);
-    generate(target, llvm, &mut Unstructured::new(&bytes))
+    bytes
 }

@@ -1,7 +1,7 @@
 //! The operations whose operands and result have one type, and the flags that they take.
 
 use lanehunt_ir::BinOp::{self, *};
-use lanehunt_ir::{Flags, FloatPredicate, IntPredicate, LlvmVersion, Op, Value};
+use lanehunt_ir::{Flags, FloatPredicate, IntPredicate, LlvmVersion, Op, Value, allowed_flags};
 
 use crate::builder::Builder;
 use crate::dice::Dice;
@@ -110,6 +110,16 @@ const FLOAT: &[Row] = &[
 ];
 
 impl Operation {
+    /// The operation that calls the intrinsic `name`, as in `llvm.smax.i32`.
+    pub fn calling(name: &str) -> Option<Self> {
+        let name = name.strip_prefix("llvm.")?;
+        let is_called = |operation: &Self| {
+            matches!(operation, Call(stem, _) | PartialCall(stem)
+                if name.strip_prefix(stem).is_some_and(|rest| rest.starts_with('.')))
+        };
+        INTEGER.iter().chain(FLOAT).map(|row| row.2).find(is_called)
+    }
+
     pub fn draw(dice: &mut Dice, ty: Ty, llvm: LlvmVersion) -> Self {
         let table = match ty.bits() {
             1 => BOOLEAN,
@@ -143,7 +153,9 @@ impl Operation {
     pub fn emit(self, b: &mut Builder, ty: Ty, flags: Flags, operands: &[Value]) -> Value {
         let fast = if ty.is_float() { flags & Flags::FAST } else { Flags::empty() };
         match self {
-            Binary(op) => b.emit(Op::Binary(op), ty, flags & allowed_flags(op), operands),
+            Binary(op) => {
+                b.emit(Op::Binary(op), ty, flags & allowed_flags(&Op::Binary(op)), operands)
+            }
             FNeg => b.emit(Op::FNeg, ty, fast, operands),
             Freeze => b.emit(Op::Freeze, ty, Flags::empty(), operands),
             Call(name, _) => b.intrinsic(name, &[ty], fast, operands),
@@ -165,16 +177,6 @@ impl Operation {
                 b.select(operands[0], yes, operands[1])
             }
         }
-    }
-}
-
-fn allowed_flags(op: BinOp) -> Flags {
-    match op {
-        Add | Sub | Mul | Shl => Flags::NUW | Flags::NSW,
-        UDiv | SDiv | LShr | AShr => Flags::EXACT,
-        Or => Flags::DISJOINT,
-        FAdd | FSub | FMul | FDiv | FRem => Flags::FAST,
-        URem | SRem | And | Xor => Flags::empty(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The types that programs compute in.
 
-use lanehunt_ir::FloatKind;
+use lanehunt_ir::{FloatKind, Type, TypeId, Types};
 
 use crate::dice::Dice;
 use crate::features::Feature;
@@ -27,6 +27,21 @@ impl Ty {
 
     pub const fn int(bits: u32) -> Self {
         Self { scalar: Scalar::Int(bits), elements: 1 }
+    }
+
+    /// The type that `id` is, if programs compute in it.
+    pub fn read(types: &Types, id: TypeId) -> Option<Self> {
+        use FloatKind::{BFloat, Double, Float, Half};
+        match types[id] {
+            Type::Int(bits @ ..=128) => Some(Self::int(bits)),
+            Type::Float(kind @ (Half | BFloat | Float | Double)) => {
+                Some(Self { scalar: Scalar::Float(kind), elements: 1 })
+            }
+            Type::Vector { element, lanes: elements @ 2..=1024, scalable: false } => {
+                Some(Self { elements, ..Self::read(types, element)? })
+            }
+            _ => None,
+        }
     }
 
     /// The same shape, of another scalar.

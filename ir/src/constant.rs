@@ -57,6 +57,10 @@ impl Constants {
         ConstId::new(self.0.insert_full(Constant { ty, kind }).0)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Constant> {
+        self.0.iter()
+    }
+
     /// Replaces each global by the one at its index in `permutation`. Handles stay as they are.
     pub(crate) fn permute_globals(&mut self, permutation: &[GlobalId]) {
         let replace = |mut constant: Constant| {

@@ -47,7 +47,7 @@ pub use module::*;
 pub use parse::{MAX_SOURCE_BYTES, ParseError, parse};
 pub use print::*;
 pub use types::*;
-pub use verify::{VerifyError, verify, verify_function};
+pub use verify::{VerifyError, allowed_flags, verify, verify_function};
 
 /// How deep types, constants and metadata may nest inside one another.
 pub const MAX_NESTING: usize = 256;

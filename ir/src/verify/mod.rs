@@ -10,6 +10,7 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
+pub use operation::allowed_flags;
 pub(crate) use operation::{check_operation, elements_fit};
 
 use crate::parse::quote;
@@ -130,7 +131,7 @@ impl<'m> Checker<'m> {
             }
         }
         check_operation(self.module, function, &inst.op, inst.ty, &inst.operands)?;
-        let stray = inst.flags - operation::allowed_flags(&inst.op);
+        let stray = inst.flags - allowed_flags(&inst.op);
         if !stray.is_empty()
             && let Some((flag, _)) = FLAGS.iter().find(|(_, flag)| stray.contains(*flag))
         {

@@ -42,7 +42,8 @@ pub(crate) fn elements_fit(module: &Module, ty: TypeId, elements: &[ConstId]) ->
     elements.len() as u64 == count && given.all(|ty| ty == element)
 }
 
-pub(super) fn allowed_flags(op: &Op) -> Flags {
+/// The flags that `op` can have. A select, phi or call takes its own only if it gives floats.
+pub fn allowed_flags(op: &Op) -> Flags {
     match op {
         Op::Binary(BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::Shl) | Op::Cast(CastOp::Trunc) => {
             Flags::NUW | Flags::NSW
