@@ -191,6 +191,10 @@ impl Flags {
         self.passes.is_some() || self.is_mlir()
     }
 
+    pub fn names_a_machine(&self) -> bool {
+        self.triple.is_some() || self.cpu.is_some()
+    }
+
     pub fn is_mlir(&self) -> bool {
         self.mlir.is_some()
     }
@@ -217,6 +221,12 @@ impl Flags {
             .flat_map(|passes| passes.split([',', '(', ')']))
             .map(|pass| pass.split('<').next().unwrap_or(pass))
             .filter(|name| !NESTS.contains(name))
+    }
+
+    /// Whether the pipeline names `pass`, or is one of LLVM's own, such as `-O2`, which have it.
+    pub fn may_run(&self, pass: &str) -> bool {
+        let is_standard = |name: &str| name == "default" || name.contains("lto");
+        !self.is_mlir() && self.pass_names().any(|name| name == pass || is_standard(name))
     }
 
     /// Whether one of the passes is an inliner.

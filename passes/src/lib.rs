@@ -42,7 +42,7 @@ pub use crash::{Crash, CrashKind};
 pub use flags::Flags;
 pub use locate::{Llvm, Route, Version};
 pub use mlir::Mlir;
-pub use run_line::{RunLineError, run_lines};
+pub use run_line::{RunLineError, each_run_line, run_lines};
 pub use runner::Runner;
 pub use stopwatch::host_cpu;
 pub use sys::own_cpu_time;

@@ -47,6 +47,18 @@ pub struct RunLineError {
 
 /// The distinct flags with which the RUN lines of `text` run `opt` or MLIR. Other lines are skipped.
 pub fn run_lines(text: &str) -> Result<Vec<Flags>, RunLineError> {
+    let mut all = Vec::new();
+    for run in each_run_line(text) {
+        let (_, flags) = run?;
+        if !all.contains(&flags) {
+            all.push(flags);
+        }
+    }
+    Ok(all)
+}
+
+/// As [`run_lines`], but each with the number of its line, and going on past one that is refused.
+pub fn each_run_line(text: &str) -> Vec<Result<(usize, Flags), RunLineError>> {
     let mut lines = text.lines().enumerate().filter_map(|(index, line)| {
         let comment =
             line.trim_start().strip_prefix([';', '/'])?.trim_start_matches([';', '/', ' ', '\t']);
@@ -54,20 +66,23 @@ pub fn run_lines(text: &str) -> Result<Vec<Flags>, RunLineError> {
     });
     let mut all = Vec::new();
     while let Some((line, first)) = lines.next() {
-        let error = |reason| RunLineError { line, reason };
         let mut script = first.to_owned();
-        while script.ends_with('\\') {
+        while script.ends_with('\\')
+            && let Some((_, next)) = lines.next()
+        {
             script.pop();
-            let unfinished = || error("the RUN line ends in `\\`, but none follows".to_owned());
-            script = format!("{script} {}", lines.next().ok_or_else(unfinished)?.1);
+            script = format!("{script} {next}");
         }
-        for flags in parse_script(&script).map_err(error)? {
-            if !all.contains(&flags) {
-                all.push(flags);
-            }
+        let runs = match script.ends_with('\\') {
+            true => Err("the RUN line ends in `\\`, but none follows".to_owned()),
+            false => parse_script(&script),
+        };
+        match runs {
+            Ok(runs) => all.extend(runs.into_iter().map(|flags| Ok((line, flags)))),
+            Err(reason) => all.push(Err(RunLineError { line, reason })),
         }
     }
-    Ok(all)
+    all
 }
 
 fn parse_script(script: &str) -> Result<Vec<Flags>, String> {

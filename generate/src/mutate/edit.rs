@@ -8,6 +8,8 @@ use super::Mutator;
 use crate::operations::Operation;
 use crate::ty::Ty;
 
+const MOST_ARGUMENTS: usize = 12;
+
 /// What a value is needed for.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
@@ -211,6 +213,22 @@ impl Mutator<'_, '_> {
         function.params.push(Param { ty, name: None });
         function.attrs.set_param(index, flags.iter().map(|&it| Attr::Flag(it.into())).collect());
         Some(Value::Param(index as u32))
+    }
+
+    /// A new parameter, or one of those already `made`: always for a pointer, and for another type
+    /// once there are many.
+    pub(super) fn pooled_argument(
+        &mut self,
+        ty: TypeId,
+        flags: &[&str],
+        made: &mut Vec<Value>,
+    ) -> Option<Value> {
+        let is_shared = self.is_pointer(ty) || made.len() >= MOST_ARGUMENTS;
+        let same_type = Vec::from_iter(made.iter().copied().filter(|&it| self.b.type_of(it) == ty));
+        is_shared.then(|| self.dice.choose(&same_type)).flatten().or_else(|| {
+            made.push(self.argument(ty, flags)?);
+            made.last().copied()
+        })
     }
 
     /// A new constant for operand `at` of `op`, with which that is not always undefined or poison.

@@ -37,6 +37,7 @@ const MUTATIONS: &[(usize, &str, Mutation)] = &[
     (12, "constants", |m| m.change_constants()),
     (4, "constant-operands", |m| m.make_constant()),
     (4, "arguments", |m| m.make_argument()),
+    (6, "zeros", |m| m.replace_zeros()),
     (5, "swapped-operands", |m| m.swap_operands()),
     (6, "replaced-operands", |m| m.replace_operands()),
     (4, "operation-widths", |m| m.change_operation_widths()),

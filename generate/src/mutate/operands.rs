@@ -3,7 +3,7 @@
 use lanehunt_ir::{ConstKind, Inst, InstId, Op, TypeId, Value};
 
 use super::Mutator;
-use super::edit::{as_binary, is_bound_by_abi};
+use super::edit::{Role, as_binary, is_bound_by_abi};
 use crate::constants::identity;
 
 impl Mutator<'_, '_> {
@@ -73,6 +73,32 @@ impl Mutator<'_, '_> {
                 argument = self.argument(ty, &[])?;
             }
             self.set_operand(lane, at, argument);
+        }
+        Some(())
+    }
+
+    /// A reducer leaves zeros wherever it can, and they hide wrong values. Where there are many,
+    /// most become arguments or other constants.
+    pub(super) fn replace_zeros(&mut self) -> Option<()> {
+        let is_zero = |inst: &Inst, at: usize| {
+            let kind = self.b.module.as_constant(inst.operands[at]);
+            matches!(kind, Some(ConstKind::Int(0) | ConstKind::Float(0) | ConstKind::Zero))
+                && self.is_free(inst, at)
+                && self.ty_of(inst.operands[at]).is_some_and(|ty| ty.bits() > 1)
+        };
+        let sites = self.all(|m, id, _| m.roles[id] == Role::Data).into_iter();
+        let uses = sites.flat_map(|id| (0..self.inst(id).operands.len()).map(move |at| (id, at)));
+        let zeros = Vec::from_iter(uses.filter(|&(id, at)| is_zero(self.inst(id), at)));
+        zeros.get(2)?;
+        let (percent_of_arguments, mut made) = (self.dice.pick(&[50, 100, 0]), Vec::new());
+        for (id, at) in zeros {
+            if self.dice.chance(80) {
+                let ty = self.b.type_of(self.inst(id).operands[at]);
+                let is_argument = self.dice.chance(percent_of_arguments);
+                let argument = is_argument.then(|| self.pooled_argument(ty, &[], &mut made));
+                let value = argument.flatten().unwrap_or_else(|| self.changed_constant(id, at));
+                self.set_operand(id, at, value);
+            }
         }
         Some(())
     }

@@ -22,8 +22,6 @@ pub const REPAIRS: &[(&str, Mutation)] = &[
 /// A loop that is known to go on longer than this costs time and shows nothing more.
 const MOST_TRIPS: i128 = 130;
 const MOST_OBSERVED: usize = 8;
-/// Past this many new parameters, repairs share those of the same type.
-const MOST_ARGUMENTS: usize = 12;
 
 impl Mutator<'_, '_> {
     pub(super) fn repair(&mut self) -> Vec<&'static str> {
@@ -187,15 +185,8 @@ impl Mutator<'_, '_> {
     /// that the accesses that were adjacent still are.
     fn stand_in(&mut self, old: Value, is_noundef: bool, made: &mut Vec<Value>) -> Option<Value> {
         let ty = self.b.type_of(old);
-        let is_shared = self.is_pointer(ty) || made.len() >= MOST_ARGUMENTS;
-        let same_type = Vec::from_iter(made.iter().copied().filter(|&it| self.b.type_of(it) == ty));
-        let argument = match is_shared.then(|| self.dice.choose(&same_type)).flatten() {
-            Some(argument) => argument,
-            None => {
-                made.push(self.argument(ty, if is_noundef { &["noundef"] } else { &[] })?);
-                *made.last()?
-            }
-        };
+        let argument =
+            self.pooled_argument(ty, if is_noundef { &["noundef"] } else { &[] }, made)?;
         if !self.is_pointer(ty) {
             return Some(argument);
         }
