@@ -29,7 +29,9 @@ pub fn load() -> Result<(Z3, PathBuf), String> {
 }
 
 fn archive() -> Option<PathBuf> {
-    Some(env::current_exe().ok()?.parent()?.parent()?.join("lib/lanehunt"))
+    let program = env::current_exe().ok()?;
+    let bin = program.parent().filter(|folder| folder.ends_with("bin"))?;
+    Some(bin.with_file_name("lib/lanehunt"))
 }
 
 /// Where `scripts/z3` puts it. On another machine, that path could belong to anyone.
