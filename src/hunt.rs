@@ -1,21 +1,17 @@
 //! `lanehunt hunt`.
 
-use std::cmp::Reverse;
-use std::fmt::Write;
-use std::hash::{BuildHasher, RandomState};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, value_parser};
 use lanehunt_generate::Target;
-use lanehunt_hunt::{Budget, Campaign, Event, Group, Summary};
-use lanehunt_passes::Flags;
+use lanehunt_hunt::{Budget, Campaign, Event, Group, Known, Shard, Start, Summary, runnable};
+use lanehunt_passes::{Flags, Llvm};
 
-use crate::{Common, INTERRUPTED, Oracle, Releases, catch_interrupts, line_eraser, print};
-
-const GROUPS_SHOWN: usize = 20;
-const REASONS_SHOWN: usize = 3;
+use crate::outcome::{describe, progress};
+use crate::{Common, FAULT, INTERRUPTED, Oracle, Releases, catch_interrupts, line_eraser, print};
 
 #[derive(Args)]
 pub struct Hunt {
@@ -34,7 +30,10 @@ pub struct Hunt {
     /// Programs in flight at once [default: all cores]
     #[arg(long, short, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// Where findings go; those that are there already stay
+    /// Run part I of N, which may count from 0 or from 1; `lanehunt merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Where findings go; those that are there already stay, and an unfinished hunt resumes
     #[arg(long, value_name = "DIR", default_value = "lanehunt-out")]
     out: PathBuf,
     /// How programs are judged
@@ -46,6 +45,18 @@ pub struct Hunt {
     /// Store findings as they were generated, grouped only by their symptoms
     #[arg(long, conflicts_with = "releases")]
     no_reduce: bool,
+    /// The faults already seen: a hunt's folder, or one of findings [default: those shipped with lanehunt]
+    #[arg(long, value_name = "DIR")]
+    known: Vec<PathBuf>,
+    /// Count the shipped faults as known beside those of --known
+    #[arg(long, requires = "known")]
+    with_shipped: bool,
+    /// Exit with 1 if a fault is not known
+    #[arg(long)]
+    fail_on_new: bool,
+    /// Report only what this LLVM gets right; it is named as for --llvm
+    #[arg(long, value_name = "LLVM")]
+    baseline: Option<OsString>,
     #[command(flatten)]
     releases: Releases,
     /// Flags for opt, laid over each program's own
@@ -66,30 +77,37 @@ impl Hunt {
     pub fn execute(self, common: &Common) -> Result<u8> {
         let (flags, llvm) = (Flags::parse(&self.flags)?, common.llvm()?);
         let skip = |target, reason| eprintln!("Leaving out {target}: {reason}");
-        let targets = lanehunt_hunt::runnable(&self.targets, &llvm, &flags, skip)?;
-        let default_seed = match self.programs {
-            Some(_) => 0,
-            None => RandomState::new().hash_one(()) >> 32,
-        };
+        let mut targets = runnable(&self.targets, &llvm, &flags, skip)?;
+        let baseline = self.baseline.as_deref().map(|it| Llvm::find(Some(it))).transpose()?;
+        if let Some(baseline) = &baseline {
+            targets = runnable(&targets, baseline, &flags, skip)?;
+        }
+        let mut known = Known::default();
+        self.known.iter().try_for_each(|folder| known.add_folder(folder))?;
+        if self.known.is_empty() || self.with_shipped {
+            known.add_shipped();
+        }
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let campaign = Campaign {
+        let mut campaign = Campaign {
             flags,
             llvm,
             targets,
             budget: self.programs.map_or(Budget::Time(self.time), Budget::Programs),
-            seed: self.seed.unwrap_or(default_seed),
+            seed: self.seed,
+            shard: self.shard.unwrap_or(Shard::WHOLE),
             jobs: self.jobs.map_or(cores, usize::from),
             proof_share: if self.oracle == Oracle::Test { 0 } else { self.proof_share },
             reduces: !self.no_reduce,
             releases: self.releases.find()?,
+            baseline,
+            known,
+            reduces_all: self.fail_on_new,
             folder: self.out,
         };
         let interrupt = catch_interrupts()?;
         let clear = line_eraser().unwrap_or_default();
         let summary = campaign.run(&interrupt, |event| match event {
-            Event::Started(Summary { targets, llvm, seed, jobs, .. }) => {
-                eprintln!("Hunting {} in {llvm}; seed {seed}, jobs {jobs}", targets.join(", "));
-            }
+            Event::Started(summary, start) => announce(summary, start, self.shard),
             Event::Progress(summary) if !clear.is_empty() => {
                 eprint!("{clear}{}", progress(summary))
             }
@@ -102,75 +120,32 @@ impl Hunt {
         });
         eprint!("{clear}");
         let summary = summary?;
-        let text = describe(&summary, &campaign)?;
+        let text = describe(&summary, &campaign.folder, campaign.reduces)?;
         if common.json {
             eprintln!("{text}");
         } else {
             print(text)?;
         }
-        Ok(if summary.finished { 0 } else { INTERRUPTED })
+        Ok(match summary.finished {
+            true if self.fail_on_new && summary.groups.values().any(Group::is_news) => FAULT,
+            true => 0,
+            false => INTERRUPTED,
+        })
     }
 }
 
-fn progress(summary: &Summary) -> String {
-    let Summary { programs, changed, wall_seconds, .. } = *summary;
-    let suspicious = match summary.targets.iter().any(|target| target == Target::Cost.name()) {
-        true => format!(", {} suspicious", summary.count("suspicious")),
-        false => String::new(),
-    };
-    format!(
-        "{wall_seconds:.0} s: {programs} programs ({:.0}/s), {}% changed, {} miscompiles, {} crashes{suspicious}",
-        programs as f64 / wall_seconds,
-        100 * changed / programs.max(1),
-        summary.count("miscompile"),
-        summary.count("crash"),
-    )
-}
-
-fn describe(summary: &Summary, campaign: &Campaign) -> Result<String> {
-    let mut text = format!("{}\n{}", summary.llvm, progress(summary));
-    write!(text, ", {} inconclusive", summary.count("inconclusive"))?;
-    if !summary.finished {
-        text += " (interrupted)";
+fn announce(summary: &Summary, start: Start, shard: Option<Shard>) {
+    let Summary { targets, llvm, baseline, seed, jobs, .. } = summary;
+    let against = baseline.as_ref().map(|it| format!(" against {it}")).unwrap_or_default();
+    let shard = shard.map(|it| format!(", shard {it}")).unwrap_or_default();
+    let targets = targets.join(", ");
+    eprintln!("Hunting {targets} in {llvm}{against}; seed {seed}, jobs {jobs}{shard}");
+    match start {
+        Start::Fresh => {}
+        Start::Resumed => eprintln!("Resuming after {}", progress(summary)),
+        Start::InPlaceOfAnother => eprintln!(
+            "Not resuming: the unfinished hunt in this folder had other options or another build. \
+             Its findings stay."
+        ),
     }
-    let mut reasons: Vec<_> = summary.inconclusive.iter().collect();
-    reasons.sort_by_key(|&(_, &count)| Reverse(count));
-    for (reason, count) in reasons.iter().take(REASONS_SHOWN) {
-        write!(text, "\n  {count} inconclusive: {reason}")?;
-    }
-
-    let groups = summary.ranked();
-    let Some((_, gravest)) = groups.first() else { return Ok(text + "\nNo fault found.") };
-    let shown = &groups[..groups.len().min(GROUPS_SHOWN)];
-    let ids = shown.iter().map(|(_, group)| group.findings[0].len()).max().unwrap_or(0);
-    let impacts = shown.iter().map(|(_, group)| group.impact.to_string().len()).max().unwrap_or(0);
-    write!(text, "\n\n{:>6}  {:<ids$}  {:<impacts$}  group", "hits", "finding", "impact")?;
-    for (name, Group { hits, findings, impact, .. }) in shown {
-        write!(text, "\n{hits:>6}  {:<ids$}  {impact:<impacts$}  {name}", findings[0])?;
-    }
-    if groups.len() > GROUPS_SHOWN {
-        write!(
-            text,
-            "\n{:>6}  and {} more groups in summary.json",
-            "",
-            groups.len() - GROUPS_SHOWN
-        )?;
-    }
-    let findings = campaign.folder.join("findings");
-    let stored: usize = groups.iter().map(|(_, group)| group.findings.len()).sum();
-    let example = findings.join(&gravest.findings[0]).join("report.md");
-    write!(
-        text,
-        "\n\n{stored} findings in {}. Start with {}",
-        findings.display(),
-        example.display()
-    )?;
-    let whole = groups.iter().filter(|(_, group)| !group.reduced).count();
-    if campaign.reduces && whole > 0 {
-        write!(
-            text,
-            "\nThe hunt ended before it had reduced the last {whole}; `lanehunt reduce` takes them."
-        )?;
-    }
-    Ok(text)
 }

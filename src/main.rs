@@ -6,6 +6,8 @@ mod doctor;
 mod generate;
 mod hunt;
 mod manual;
+mod merge;
+mod outcome;
 mod reduce;
 mod replay;
 mod report;
@@ -60,6 +62,8 @@ enum Command {
     Replay(replay::Replay),
     /// Show a hunt as a web page, as JUnit XML and as a job summary
     Report(report::Report),
+    /// Join the folders of hunts or shards into one
+    Merge(merge::Merge),
     /// Print generated programs
     Gen(generate::Generate),
     /// Run one function on given inputs
@@ -189,6 +193,7 @@ fn main() -> ExitCode {
         Command::Reduce(reduce) => reduce.execute(&common),
         Command::Replay(replay) => replay.execute(&common),
         Command::Report(report) => report.execute(&common),
+        Command::Merge(merge) => merge.execute(&common),
         Command::Gen(generate) => generate.execute(&common),
         Command::Run(run) => run.execute(&common),
         Command::Doctor => doctor::execute(&common),

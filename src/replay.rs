@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use lanehunt_hunt::{Finding, Presence, finding_folders, replay};
+use lanehunt_hunt::{Finding, Presence, Replayed, finding_folders, replay};
 use lanehunt_passes::Runner;
 use serde::Serialize;
 
@@ -42,7 +42,8 @@ fn replay_one(runner: &mut Runner, folder: &Path) -> Line {
         (line.id, line.group) = (finding.id.clone(), finding.group.clone());
         replay(runner, &finding, folder)
     });
-    (line.presence, line.reason) = answer.unwrap_or_else(|it| (Presence::Unknown, it.to_string()));
+    let replayed = answer.unwrap_or_else(|it| Replayed::unknown(it.to_string()));
+    (line.presence, line.reason) = (replayed.presence, replayed.reason);
     line
 }
 

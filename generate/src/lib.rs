@@ -28,6 +28,7 @@ use lanehunt_ir::{LlvmVersion, Module, print_module};
 use lanehunt_passes::Flags;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
+use serde::{Deserialize, Serialize};
 
 pub use mutate::{mutate, mutations};
 
@@ -35,7 +36,8 @@ pub use mutate::{mutate, mutations};
 const SEEDED_BYTES: usize = 4096;
 
 /// The pass that a program is made for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Target {
     Slp,
     Lv,

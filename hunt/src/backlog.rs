@@ -38,7 +38,7 @@ impl Backlog {
     /// The oldest from one of `targets`, but a symptom's first fault before any repeat.
     pub fn take(&self, targets: &[Target]) -> Option<Task> {
         let tasks = &mut self.lock().tasks;
-        let own = tasks.iter().enumerate().filter(|(_, task)| targets.contains(&task.trial.target));
+        let own = tasks.iter().enumerate().filter(|(_, task)| targets.contains(&task.place.target));
         let (at, _) = own.min_by_key(|(_, task)| !task.is_first)?;
         tasks.remove(at)
     }

@@ -1,7 +1,7 @@
 //! A hunt. Jobs take chunks of programs through LLVM and the judge; the calling thread records them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -10,19 +10,22 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use lanehunt_generate::Target;
-use lanehunt_passes::{Flags, Llvm, Route};
+use lanehunt_passes::{Flags, Limits, Llvm, Route, Runner};
 
 use crate::backlog::Backlog;
-use crate::job::{Job, Message};
+use crate::job::{Chunk, Job, Message};
 use crate::parallel::STACK_BYTES;
 use crate::patience::Hangs;
 use crate::recorder::Recorder;
 use crate::steering::Worn;
-use crate::trial::dialect;
-use crate::{Error, Finding, Summary};
+use crate::store::Store;
+use crate::triage::Place;
+use crate::{Error, Finding, Known, Shard, Start, Summary};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
-const SAVE_EVERY: Duration = Duration::from_secs(10);
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// A large ledger, or a slow disk, gets one part in this many of the recorder's time.
+const SAVING_SHARE: u32 = 100;
 /// A timed hunt goes on reducing for a twentieth of its time, but at most this.
 const MOST_GRACE: Duration = Duration::from_secs(10);
 /// Jobs run this far ahead while the recorder writes a finding.
@@ -35,7 +38,6 @@ pub enum Budget {
     Programs(u64),
 }
 
-#[derive(Clone, Debug)]
 pub struct Campaign {
     pub llvm: Llvm,
     /// They share the budget equally. At least one.
@@ -43,7 +45,9 @@ pub struct Campaign {
     /// Laid over each program's own.
     pub flags: Flags,
     pub budget: Budget,
-    pub seed: u64,
+    /// Without one, it is 0 for a number of programs, and random for a time.
+    pub seed: Option<u64>,
+    pub shard: Shard,
     pub jobs: usize,
     /// The percentage of the time that goes to proofs.
     pub proof_share: u8,
@@ -51,12 +55,18 @@ pub struct Campaign {
     pub reduces: bool,
     /// Other LLVMs to try each reduced finding on.
     pub releases: Vec<Llvm>,
+    /// The faults that this one has too are left out.
+    pub baseline: Option<Llvm>,
+    pub known: Known,
+    /// Whether each new symptom is reduced even when the time is up. Only then is it sure whether
+    /// its fault is known.
+    pub reduces_all: bool,
     pub folder: PathBuf,
 }
 
 pub enum Event<'a> {
     /// The folder and the flags are usable.
-    Started(&'a Summary),
+    Started(&'a Summary, Start),
     Progress(&'a Summary),
     /// The finding is on disk.
     Found(&'a Finding),
@@ -65,7 +75,7 @@ pub enum Event<'a> {
 /// What the jobs and the recorder all see.
 #[derive(Default)]
 pub(crate) struct Shared {
-    /// The number of the first program that no job has taken.
+    /// The position, among the programs of the shard, of the first that no job has taken.
     pub next: AtomicU64,
     pub hangs: Hangs,
     pub backlog: Backlog,
@@ -74,44 +84,37 @@ pub(crate) struct Shared {
     pub stop: Arc<AtomicBool>,
     /// No more faults are reduced. Those that may be new are stored as they are.
     pub abandon: Arc<AtomicBool>,
-}
-
-/// Hands out numbered things in the order of their numbers.
-struct InOrder<T> {
-    waiting: BTreeMap<u64, (u64, T)>,
-    due: u64,
-}
-
-impl<T> InOrder<T> {
-    fn new() -> Self {
-        Self { waiting: BTreeMap::new(), due: 0 }
-    }
-
-    fn add(&mut self, numbers: Range<u64>, item: T) {
-        self.waiting.insert(numbers.start, (numbers.end, item));
-    }
-
-    /// Unless it `must_wait`, one that is missing does not hold up those after it.
-    fn next(&mut self, must_wait: bool) -> Option<T> {
-        let first = self.waiting.first_entry().filter(|it| !must_wait || *it.key() == self.due)?;
-        let item;
-        (self.due, item) = first.remove();
-        Some(item)
-    }
+    /// No more known faults are replayed.
+    pub quit: Arc<AtomicBool>,
+    /// The position that the hunt began or resumed at.
+    pub first: u64,
 }
 
 impl Campaign {
-    /// Hunts until the budget is spent or `interrupt` is set.
-    pub fn run(&self, interrupt: &AtomicBool, mut on: impl FnMut(Event)) -> Result<Summary, Error> {
-        dialect(&self.llvm)?;
-        let shared = &Shared::default();
-        let mut recorder = Recorder::new(self, shared)?;
-        on(Event::Started(recorder.summary()));
+    /// Hunts until the budget is spent or `interrupt` is set. It goes on from where the same
+    /// campaign was stopped in its folder.
+    pub fn run(
+        &mut self,
+        interrupt: &AtomicBool,
+        mut on: impl FnMut(Event),
+    ) -> Result<Summary, Error> {
+        self.dialect()?;
+        // Bad flags are refused before anything is written.
+        Runner::new(&self.llvm, Limits::default()).run(&self.flags, b"")?;
+        let store = Store::open(&self.folder)?;
+        let (ledger, start) = self.ledger()?;
+        self.seed = Some(ledger.totals.seed);
+        self.known.begin_in(&self.folder, |id| ledger.stored.contains(id))?;
+
+        let (first, next) = (ledger.next, ledger.next.into());
+        let (campaign, shared) = (&*self, &Shared { first, next, ..Shared::default() });
+        let mut recorder = Recorder::new(campaign, shared, store, ledger)?;
+        on(Event::Started(&recorder.save()?, start));
         let (sender, messages) = mpsc::sync_channel(self.jobs * CHUNKS_AHEAD);
-        thread::scope(|scope| {
-            for sender in vec![sender; self.jobs] {
+        let gone = thread::scope(|scope| {
+            for (number, sender) in vec![sender; campaign.jobs].into_iter().enumerate() {
                 let work = move || {
-                    if let Err(error) = Job::new(self, shared).work(&sender) {
+                    if let Err(error) = Job::new(campaign, shared).work(&sender, number == 0) {
                         _ = sender.send(Message::Failed(error));
                     }
                     lanehunt_refine::stop_solver();
@@ -121,15 +124,19 @@ impl Campaign {
                     .spawn_scoped(scope, work)
                     .expect("a thread starts");
             }
-            let recorded = self.record(messages, &mut recorder, shared, interrupt, &mut on);
-            shared.stop.store(true, Relaxed);
-            shared.abandon.store(true, Relaxed);
+            let recorded = campaign.record(messages, &mut recorder, shared, interrupt, &mut on);
+            campaign.watch_clock(shared, Duration::ZERO, true);
             shared.backlog.close();
             recorded
         })?;
-        recorder.finish(!interrupt.load(Relaxed))
+        recorder.finish(gone.filter(|_| !interrupt.load(Relaxed)))
     }
 
+    pub(crate) fn seed(&self) -> u64 {
+        self.seed.unwrap_or_default()
+    }
+
+    /// Returns the known faults that have gone, unless an interrupt came first.
     fn record(
         &self,
         messages: Receiver<Message>,
@@ -137,69 +144,86 @@ impl Campaign {
         shared: &Shared,
         interrupt: &AtomicBool,
         on: &mut impl FnMut(Event),
-    ) -> Result<(), Error> {
-        let start = Instant::now();
-        let (mut shown, mut saved) = (start, start);
-        let (mut chunks, mut studies, mut hunting) = (InOrder::new(), InOrder::new(), self.jobs);
+    ) -> Result<Option<BTreeMap<String, String>>, Error> {
+        let (mut next_shown, mut next_saved) = (Instant::now(), Instant::now() + SAVE_EVERY);
+        let (mut chunks, mut due) = (BTreeMap::<u64, Chunk>::new(), shared.first);
+        let (mut hunting, mut gone) = (self.jobs, None);
         loop {
             let message = messages.recv_timeout(PROGRESS_EVERY / 4);
-            let ended = matches!(message, Err(RecvTimeoutError::Disconnected));
+            // The signal may have reached LLVM too, so what comes after it is not to be trusted.
+            let is_interrupted = interrupt.load(Relaxed);
+            self.watch_clock(shared, recorder.elapsed(), is_interrupted);
             match message {
-                Ok(Message::Chunk(chunk)) => chunks.add(chunk.numbers.clone(), chunk),
+                Ok(Message::Chunk(chunk)) => match self.budget {
+                    Budget::Time(_) => recorder.record(chunk),
+                    Budget::Programs(_) if is_interrupted => {}
+                    Budget::Programs(_) => _ = chunks.insert(chunk.positions.start, chunk),
+                },
                 Ok(Message::Spent) => hunting -= 1,
                 Ok(Message::Studied(study)) => {
-                    studies.add(study.task.number..study.task.number + 1, study)
+                    recorder.file(*study, is_interrupted)?.inspect(|it| on(Event::Found(it)));
                 }
+                Ok(Message::Gone(faults)) => gone = Some(faults),
                 Ok(Message::Failed(error)) => return Err(error),
-                Err(_) => {}
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(gone),
             }
-            let is_past = |extra: fn(Duration) -> Duration| {
-                matches!(self.budget, Budget::Time(time) if start.elapsed() >= time.saturating_add(extra(time)))
-                    || interrupt.load(Relaxed)
-            };
-            shared.stop.store(is_past(|_| Duration::ZERO), Relaxed);
-            shared.abandon.store(is_past(|time| MOST_GRACE.min(time / 20)), Relaxed);
-            // Which faults are studied, and which findings kept, depends on the order.
-            let in_order = matches!(self.budget, Budget::Programs(_));
-            while let Some(chunk) = chunks.next(in_order && hunting > 0) {
-                recorder.add_llvm_cpu(chunk.first_cpu, chunk.slow_cpu);
-                chunk.reports.into_iter().for_each(|report| recorder.record(report));
+            // Which faults are studied depends on the order.
+            while let Some(chunk) = chunks.remove(&due) {
+                due = chunk.positions.end;
+                recorder.record(chunk);
             }
             if hunting == 0 {
                 shared.backlog.close();
             }
-            while let Some(study) = studies.next(in_order && !ended) {
-                recorder.add_llvm_cpu(study.llvm_cpu, Duration::ZERO);
-                if let Some(finding) = recorder.file(&study.task, study.studied, study.spent)? {
-                    on(Event::Found(&finding));
-                }
+            if Instant::now() >= next_shown {
+                next_shown = Instant::now() + PROGRESS_EVERY;
+                on(Event::Progress(&recorder.summary()));
             }
-            if ended {
-                return Ok(());
-            }
-            if shown.elapsed() >= PROGRESS_EVERY {
-                shown = Instant::now();
-                on(Event::Progress(recorder.summary()));
-            }
-            if saved.elapsed() >= SAVE_EVERY {
-                saved = Instant::now();
+            if Instant::now() >= next_saved {
+                let began = Instant::now();
                 recorder.save()?;
+                next_saved = Instant::now() + SAVE_EVERY.max(began.elapsed() * SAVING_SHARE);
             }
         }
     }
 
-    /// Chunks start small, so that findings come early. They grow until each set of flags has
-    /// enough programs to pay for starting an `opt` or MLIR, or to keep a worker's caches warm.
-    pub(crate) fn chunk_end(&self, start: u64, targets: &[Target]) -> Option<u64> {
+    fn watch_clock(&self, shared: &Shared, elapsed: Duration, is_interrupted: bool) {
+        let (is_over, is_past_grace) = match self.budget {
+            Budget::Time(time) => {
+                (elapsed >= time, elapsed.saturating_sub(MOST_GRACE.min(time / 20)) >= time)
+            }
+            Budget::Programs(_) => (false, false),
+        };
+        shared.stop.store(is_interrupted || is_over, Relaxed);
+        shared.abandon.store(is_interrupted || (is_past_grace && !self.reduces_all), Relaxed);
+        shared.quit.store(is_interrupted, Relaxed);
+    }
+
+    /// The program at `position` of the shard, where `targets` take turns.
+    pub(crate) fn place(&self, position: u64, targets: &[Target]) -> Option<Place> {
+        let turn = targets.len() as u64;
+        let (index, nth) = (self.shard.program(position / turn), position % turn);
+        let is_past = matches!(self.budget, Budget::Programs(count) if index * turn + nth >= count);
+        (!is_past).then_some(Place { index, target: targets[nth as usize] })
+    }
+
+    /// Chunks start small, so that findings come early. They grow with the programs that have been
+    /// `taken` since the start, until each set of flags has enough programs to pay for starting an
+    /// `opt` or MLIR, or to keep a worker's caches warm.
+    pub(crate) fn chunk_end(&self, start: u64, taken: u64, targets: &[Target]) -> Option<u64> {
         let largest = match self.llvm.route {
             Route::Opt => 2048,
             Route::Library if targets.contains(&Target::MlirInline) => 1024,
             Route::Library => 256,
         };
-        let end = start + start.clamp(128, largest);
+        let (end, turn) = (start + taken.clamp(128, largest), targets.len() as u64);
         match self.budget {
             Budget::Time(_) => Some(end),
-            Budget::Programs(count) => (start < count).then_some(end.min(count)),
+            Budget::Programs(count) => {
+                let last = count.div_ceil(turn).div_ceil(self.shard.count).saturating_mul(turn);
+                (start < last).then_some(end.min(last))
+            }
         }
     }
 }

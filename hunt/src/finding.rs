@@ -1,7 +1,7 @@
 //! A fault as `finding.json` stores it.
 
 use std::collections::BTreeMap;
-use std::fs;
+
 use std::path::Path;
 
 use lanehunt_passes::{Flags, Runner};
@@ -9,7 +9,7 @@ use lanehunt_refine::{Judgement, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::study::Task;
-use crate::{Error, FORMAT, Impact, Presence};
+use crate::{Error, FORMAT, Impact, Presence, digest, store};
 
 /// Every later release must read what this one wrote, so a field may be added, with a default, but
 /// none may be renamed or removed.
@@ -44,16 +44,26 @@ pub struct Finding {
     /// By version.
     #[serde(default)]
     pub releases: BTreeMap<String, Presence>,
+    /// What the fault looked like before it was reduced.
+    #[serde(default)]
+    pub symptom: String,
+    /// The id of the known finding that it repeated when it was stored.
+    #[serde(default)]
+    pub known: Option<String>,
     #[serde(flatten)]
     pub judgement: Judgement,
 }
 
-/// FNV-1a, since ids must not change with a library's version or the machine.
-pub(crate) fn id_of(target: &str, verdict: &Verdict, text: &str) -> String {
-    let hash = text.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    });
-    format!("{target}-{}-{:012x}", verdict.name(), hash >> 16)
+/// `pass` may be any text.
+pub(crate) fn id_of(pass: &str, verdict: &Verdict, text: &str) -> String {
+    let prefix = match pass {
+        "loop-vectorize" => "lv",
+        "instcombine" => "gep",
+        _ if pass.starts_with("mlir-") => "mlir-inline",
+        _ if pass.contains("inline") => "inline",
+        _ => pass.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default(),
+    };
+    format!("{prefix:.20}-{}-{}", verdict.name(), digest::name(text))
 }
 
 impl Finding {
@@ -69,48 +79,63 @@ impl Finding {
         Ok(Self {
             format: FORMAT,
             id: String::new(),
-            hunt: task.trial.target.to_string(),
+            hunt: task.place.target.to_string(),
             group,
             llvm: runner.compiler(flags)?,
             llvm_version: runner.llvm().version.to_string(),
             flags: flags.words(),
             seed,
-            program: task.index,
-            features: task.trial.features.iter().map(|&feature| feature.to_owned()).collect(),
+            program: task.place.index,
+            features: task.features.clone(),
             reduced: false,
             instructions: 0,
             impact: Impact::default(),
             cures: Vec::new(),
             releases: BTreeMap::new(),
+            symptom: task.symptom.clone(),
+            known: None,
             judgement,
         })
     }
 
     /// Gives it an id that follows from `text`.
     pub(crate) fn name_after(&mut self, text: &str) {
-        self.id = id_of(&self.hunt, &self.judgement.verdict, text);
+        let pass = self.group.split(':').next().unwrap_or_default();
+        self.id = id_of(pass, &self.judgement.verdict, text);
+    }
+
+    /// Whether it fails a build under `--fail-on-new`.
+    pub fn is_news(&self) -> bool {
+        self.known.is_none() && self.impact.is_fault()
+    }
+
+    pub(crate) fn symptom(&self) -> &str {
+        if self.reduced { &self.symptom } else { &self.group }
+    }
+
+    /// Lower is the better example of its group.
+    pub(crate) fn merit(&self) -> impl Ord + use<> {
+        (!self.reduced, self.impact.rank(), self.instructions, self.program, self.hunt.clone())
     }
 
     /// Reads the `finding.json` in `folder`.
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
+        let path = folder.join(store::FINDING);
+        let finding: Self = store::load(&path)?;
+        // The id becomes the name of a folder.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        if finding.id.is_empty() || !finding.id.chars().all(is_plain) {
+            let message = "its id may hold only letters, digits, `-` and `_`";
+            return Err(Error::Input(format!("{}: {message}", path.display())));
         }
-        let path = folder.join("finding.json");
-        let json = fs::read(&path).map_err(Error::file("read", &path))?;
-        let unreadable = |reason: String| Error::Input(format!("{}: {reason}", path.display()));
-        match serde_json::from_slice(&json) {
-            Ok(Header { format }) if format > FORMAT => {
-                Err(unreadable(format!("format {format} needs a newer lanehunt")))
-            }
-            _ => serde_json::from_slice(&json).map_err(|error| unreadable(error.to_string())),
-        }
+        Ok(finding)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

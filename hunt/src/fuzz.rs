@@ -3,26 +3,28 @@
 //! A stock libLLVM has no coverage of its own, so the shapes of the pass's output stand in for it.
 
 use std::cell::RefCell;
-use std::fs;
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 use std::path::Path;
 use std::sync::atomic::{AtomicU8, Ordering};
+use std::{env, fs};
 
 use arbitrary::Unstructured;
 pub use lanehunt_generate::Target;
 use lanehunt_generate::generate;
 use lanehunt_ir::{Attr, Attrs, Inst, Module, Op, Type, Value, parse};
-use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
+use lanehunt_passes::{Flags, Limits, Llvm, Outcome};
 use lanehunt_refine::Judgement;
 use rustc_hash::FxHasher;
 
-use crate::Error;
 use crate::cost::conclude_all;
 use crate::finding::id_of;
 use crate::rank::{Gravity, gravity};
 use crate::report::showing;
-use crate::trial::{Trial, conclude, dialect};
+use crate::study::{Setting, Task};
+use crate::triage::{Fate, Policy, Triage};
+use crate::trial::{Conclusion, Trial, conclude, dialect};
+use crate::{Compilers, Error, Known};
 
 /// libFuzzer's longest input, by default.
 const PADDED_BYTES: usize = 4096;
@@ -34,18 +36,33 @@ const SALT_BYTES: usize = 8;
 #[unsafe(link_section = "__libfuzzer_extra_counters")]
 static COUNTERS: [AtomicU8; 1 << 15] = [const { AtomicU8::new(0) }; 1 << 15];
 
-thread_local! {
-    static RUNNER: RefCell<Option<Runner>> = const { RefCell::new(None) };
+/// Folders of known faults, with `:` between, in place of those that come with lanehunt.
+const KNOWN_VARIABLE: &str = "LANEHUNT_KNOWN";
+
+struct Fuzzer {
+    compilers: Compilers,
+    known: Known,
+    triage: Triage,
+    faults: u64,
 }
 
-/// Runs the program that `bytes` describe. On a fault, prints it to standard output and aborts.
+thread_local! {
+    static FUZZER: RefCell<Option<Fuzzer>> = const { RefCell::new(None) };
+}
+
+/// Runs the program that `bytes` describe. On a fault that is not known, prints it to standard output
+/// and aborts.
 pub fn run(target: Target, bytes: &[u8]) {
-    match RUNNER.with_borrow_mut(|runner| find_fault(runner, target, bytes)) {
+    let found = FUZZER.with_borrow_mut(|fuzzer| match fuzzer {
+        Some(fuzzer) => fuzzer.find_fault(target, bytes),
+        None => fuzzer.insert(Fuzzer::new()?).find_fault(target, bytes),
+    });
+    match found {
         Ok(None) => {}
         Ok(Some((trial, judgement))) => {
             print!("{}", trial.text);
             eprintln!("\n{judgement}\n");
-            let name = id_of(trial.target.name(), &judgement.verdict, &trial.text) + ".ll";
+            let name = id_of(target.name(), &judgement.verdict, &trial.text) + ".ll";
             let path = Path::new("fuzz/artifacts").join(target.name()).join(name);
             if fs::write(&path, &trial.text).is_ok() {
                 eprintln!("To see it again: {}\n", showing(&judgement.verdict, path.display()));
@@ -59,39 +76,77 @@ pub fn run(target: Target, bytes: &[u8]) {
     }
 }
 
-fn find_fault(
-    runner: &mut Option<Runner>,
-    target: Target,
-    bytes: &[u8],
-) -> Result<Option<(Trial, Judgement)>, Error> {
-    let runner = match runner {
-        Some(runner) => runner,
-        None => {
-            let llvm = Llvm::find(std::env::var_os(Llvm::VARIABLE).as_deref())?;
-            eprintln!("lanehunt: fuzzing {llvm}");
-            runner.insert(Runner::new(&llvm, Limits::default()))
+impl Fuzzer {
+    fn new() -> Result<Self, Error> {
+        let llvm = Llvm::find(env::var_os(Llvm::VARIABLE).as_deref())?;
+        eprintln!("lanehunt: fuzzing {llvm}");
+        let mut known = Known::default();
+        match env::var_os(KNOWN_VARIABLE) {
+            Some(folders) => env::split_paths(&folders)
+                .filter(|it| !it.as_os_str().is_empty())
+                .try_for_each(|it| known.add_folder(&it))?,
+            None => known.add_shipped(),
         }
-    };
-    let version = dialect(runner.llvm())?;
-    let program = generate(target, version, &mut Unstructured::new(&padded(target, bytes)));
-    let mut trial = Trial::new(target, program, &Flags::default(), version)?;
-    let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
-    let shapes = if trial.flags.inlines() { inlined_shapes } else { shapes };
-    let observe = |output: &Module| count(shapes(output));
-    let conclusion = match outcome {
-        Outcome::Output(text) if target == Target::Cost => {
-            parse(&text).iter().for_each(observe);
-            conclude_all(runner, &[&trial])?.remove(0)
-        }
-        _ => conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, observe)?,
-    };
-    // The fuzzer stops at its first fault, and advice is too common to stop for.
-    if !conclusion.is_fault()
-        || conclusion.judgement.is_some_and(|it| gravity(&it) == Gravity::Advisory)
-    {
-        return Ok(None);
+        let compilers = Compilers::new(&llvm, &[], &Limits::default());
+        Ok(Self { compilers, known, triage: Triage::default(), faults: 0 })
     }
-    Ok(trial.replay(runner)?.map(|judgement| (trial, judgement)))
+
+    /// Most repeats of a symptom are taken for known without being reduced, as in a hunt.
+    fn is_new(
+        &mut self,
+        trial: &Trial,
+        judgement: Judgement,
+        symptom: String,
+    ) -> Result<bool, Error> {
+        if self.known.is_empty() {
+            return Ok(true);
+        }
+        self.faults += 1;
+        let task = Task::new(self.faults, trial, judgement, symptom);
+        if !self.triage.admit(&task.symptom, task.pick(&trial.flags, 0.0), Policy::Fixed) {
+            return Ok(false);
+        }
+        let setting = Setting { reduces: true, seed: 0, known: &self.known };
+        let Fate::Found(filed) = task.study(&setting, &mut self.compilers)?.fate() else {
+            return Ok(false);
+        };
+        let is_new = filed.known.is_none();
+        if !is_new && self.triage.filed().all(|it| it.group != filed.group) {
+            eprintln!("lanehunt: going on past a known fault: {}", filed.group);
+        }
+        self.triage.settle(&task.symptom, task.place, Some(Fate::Found(filed)));
+        Ok(is_new)
+    }
+
+    fn find_fault(
+        &mut self,
+        target: Target,
+        bytes: &[u8],
+    ) -> Result<Option<(Trial, Judgement)>, Error> {
+        let runner = &mut self.compilers.tested;
+        let version = dialect(runner.llvm())?;
+        let program = generate(target, version, &mut Unstructured::new(&padded(target, bytes)));
+        let mut trial = Trial::new(target, program, &Flags::default(), version)?;
+        let outcome = runner.run(&trial.flags, trial.text.as_bytes())?;
+        let shapes = if trial.flags.inlines() { inlined_shapes } else { shapes };
+        let observe = |output: &Module| count(shapes(output));
+        let conclusion = match outcome {
+            Outcome::Output(text) if target == Target::Cost => {
+                parse(&text).iter().for_each(observe);
+                conclude_all(runner, &[&trial])?.remove(0)
+            }
+            _ => conclude(runner, &mut trial, outcome, lanehunt_refine::Oracle::Test, observe)?,
+        };
+        let Conclusion { judgement: Some(judgement), symptom: Some(symptom), .. } = conclusion
+        else {
+            return Ok(None);
+        };
+        // The fuzzer stops at its first fault, and advice is too common to stop for.
+        if gravity(&judgement) == Gravity::Advisory || !self.is_new(&trial, judgement, symptom)? {
+            return Ok(None);
+        }
+        Ok(trial.replay(&mut self.compilers.tested)?.map(|judgement| (trial, judgement)))
+    }
 }
 
 /// libFuzzer starts from a few bytes, which would make only the plainest programs. The padding is

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
-use lanehunt_generate::{Target, from_seed};
+use lanehunt_generate::Target;
 use lanehunt_passes::{Crash, CrashKind, Flags, Limits, Outcome, Runner};
 
 use crate::campaign::Shared;
@@ -17,16 +17,17 @@ use crate::output::Failure;
 use crate::patience::first_limit;
 use crate::proofs::ProofShare;
 use crate::recorder::Report;
-use crate::study::{Studied, Task};
-use crate::trial::{Conclusion, Trial, conclude, dialect};
-use crate::{Budget, Campaign, Compilers, Error};
+use crate::study::{Setting, Studied, Task};
+use crate::triage::Place;
+use crate::trial::{Conclusion, Trial, conclude};
+use crate::{Budget, Campaign, Compilers, Error, baseline};
 
 /// So many take a second or two, after which a hunt can stop.
 const APPRAISED_AT_ONCE: usize = 256;
 
 /// Consecutive programs, and what became of those that finished.
 pub(crate) struct Chunk {
-    pub numbers: Range<u64>,
+    pub positions: Range<u64>,
     pub reports: Vec<Report>,
     /// LLVM's time under the first limit, and under the full one.
     pub first_cpu: Duration,
@@ -39,6 +40,8 @@ pub(crate) enum Message {
     /// It will send no more chunks.
     Spent,
     Studied(Box<Study>),
+    /// The known faults that no longer show.
+    Gone(BTreeMap<String, String>),
     Failed(Error),
 }
 
@@ -73,12 +76,17 @@ impl<'a> Job<'a> {
         let [stop, abandon] = [&shared.stop, &shared.abandon]
             .map(|flag| Limits { interrupt: flag.clone(), ..Limits::default() });
         let hasty = Runner::new(&campaign.llvm, stop);
-        let patient = Compilers::new(&campaign.llvm, &campaign.releases, &abandon);
+        let patient = Compilers::new(&campaign.llvm, &campaign.releases, &abandon)
+            .with_baseline(campaign.baseline.as_ref());
         Self { campaign, shared, hasty, patient, proofs: ProofShare::new(campaign) }
     }
 
     /// If the recorder has gone, the hunt is being stopped, so a message that is lost needs no answer.
-    pub fn work(mut self, messages: &SyncSender<Message>) -> Result<(), Error> {
+    pub fn work(
+        mut self,
+        messages: &SyncSender<Message>,
+        replays_known: bool,
+    ) -> Result<(), Error> {
         let (Self { campaign, shared, .. }, hunting) = (&self, Spent(messages));
         let (campaign, shared) = (*campaign, *shared);
         let mut spent = vec![Duration::ZERO; campaign.targets.len()];
@@ -91,20 +99,18 @@ impl<'a> Job<'a> {
                 Budget::Time(_) => &campaign.targets[behind..=behind],
                 Budget::Programs(_) => &campaign.targets,
             };
+            let end_after = |start| campaign.chunk_end(start, start - shared.first, targets);
             let began = Instant::now();
             let message = if let Some(task) = shared.backlog.take(targets) {
                 self.study(task)?
-            } else if let Ok(start) =
-                shared.next.fetch_update(Relaxed, Relaxed, |at| campaign.chunk_end(at, targets))
-            {
-                let numbers =
-                    start..campaign.chunk_end(start, targets).expect("the chunk was taken");
+            } else if let Ok(start) = shared.next.fetch_update(Relaxed, Relaxed, end_after) {
+                let positions = start..end_after(start).expect("the chunk was taken");
                 self.hasty.limits().time = first_limit(cpu, programs);
-                let reports = self.run_chunk(targets, numbers.clone())?;
+                let reports = self.run_chunk(targets, positions.clone())?;
                 let (first_cpu, slow_cpu) =
                     (self.hasty.take_cpu_time(), self.patient.tested.take_cpu_time());
                 (cpu, programs) = (cpu + first_cpu, programs + reports.len() as u64);
-                Message::Chunk(Chunk { numbers, reports, first_cpu, slow_cpu })
+                Message::Chunk(Chunk { positions, reports, first_cpu, slow_cpu })
             } else {
                 break;
             };
@@ -115,35 +121,50 @@ impl<'a> Job<'a> {
         while let Some(task) = shared.backlog.wait() {
             _ = messages.send(self.study(task)?);
         }
+        if replays_known {
+            let limits = Limits { interrupt: shared.quit.clone(), ..Limits::default() };
+            match campaign.known.gone(&mut Runner::new(&campaign.llvm, limits), &campaign.targets) {
+                Err(error) if error.is_interrupt() => {}
+                gone => _ = messages.send(Message::Gone(gone?)),
+            }
+        }
         Ok(())
     }
 
     fn study(&mut self, task: Task) -> Result<Message, Error> {
-        let (began, campaign) = (Instant::now(), self.campaign);
-        // A bug of ours in a reduction should not cost the finding.
-        let attempt = AssertUnwindSafe(|| task.study(campaign, &mut self.patient));
-        let studied = panic::catch_unwind(attempt).unwrap_or_else(|_| {
-            self.patient.tested.limits().time = Limits::default().time;
-            panic::catch_unwind(AssertUnwindSafe(|| task.rescue(campaign)))
-                .unwrap_or(Ok(Studied::NotShown))
-        })?;
+        let (began, Campaign { reduces, known, .. }) = (Instant::now(), self.campaign);
+        let setting = Setting { reduces: *reduces, seed: self.campaign.seed(), known };
+        let studied = if *reduces && !task.is_first && self.hasty.is_interrupted() {
+            Studied::Dropped
+        } else {
+            // A bug of ours in a reduction should not cost the finding.
+            let attempt = AssertUnwindSafe(|| task.study(&setting, &mut self.patient));
+            panic::catch_unwind(attempt).unwrap_or_else(|_| {
+                self.patient.set_limit(Limits::default().time);
+                panic::catch_unwind(AssertUnwindSafe(|| task.rescue(&setting, &self.patient)))
+                    .unwrap_or(Ok(Studied::NotShown))
+            })?
+        };
         let llvm_cpu = self.patient.tested.take_cpu_time();
         Ok(Message::Studied(Box::new(Study { task, studied, spent: began.elapsed(), llvm_cpu })))
     }
 
-    fn run_chunk(&mut self, targets: &[Target], numbers: Range<u64>) -> Result<Vec<Report>, Error> {
-        let Campaign { llvm, flags, seed, .. } = self.campaign;
-        let version = dialect(llvm)?;
+    fn run_chunk(
+        &mut self,
+        targets: &[Target],
+        positions: Range<u64>,
+    ) -> Result<Vec<Report>, Error> {
+        let (campaign, version) = (self.campaign, self.campaign.dialect()?);
         let mut by_flags = BTreeMap::<Flags, Vec<(u64, Trial)>>::new();
         let mut priced = BTreeMap::new();
-        for number in numbers {
-            let turn = targets.len() as u64;
-            let (target, index) = (targets[(number % turn) as usize], number / turn);
-            let program = from_seed(target, version, *seed, index);
+        for place @ Place { index, target } in
+            positions.filter_map(|it| campaign.place(it, targets))
+        {
+            let program = campaign.program(place)?;
             if self.shared.worn.skips(target, index, &program.features) {
                 continue;
             }
-            let trial = Trial::new(target, program, flags, version)?;
+            let trial = Trial::new(target, program, &campaign.flags, version)?;
             let batches = if target == Target::Cost { &mut priced } else { &mut by_flags };
             batches.entry(trial.flags.clone()).or_default().push((index, trial));
         }
@@ -174,6 +195,7 @@ impl<'a> Job<'a> {
             if let Some(bare) = flags.round_trip() {
                 self.blame_translation(&bare, &mut judged)?;
             }
+            self.excuse(&mut judged)?;
             let report = |(index, trial, conclusion)| Report::new(index, trial, conclusion, false);
             reports.extend(judged.into_iter().map(report));
             // A batch hides what each took, so it is shared out evenly.
@@ -187,7 +209,7 @@ impl<'a> Job<'a> {
             report.iter_mut().for_each(|it| it.spent = self.hasty.limits().time + began.elapsed());
             reports.extend(report);
         }
-        reports.sort_by_key(|report| report.index);
+        reports.sort_by_key(|report| report.place);
         Ok(reports)
     }
 
@@ -205,11 +227,14 @@ impl<'a> Job<'a> {
             let conclusions = conclude_all(&mut self.hasty, &trials);
             self.hasty.limits().time = limit;
             let conclusions = match conclusions {
-                Err(Error::Llvm(lanehunt_passes::Error::Interrupted)) => break,
+                Err(error) if error.is_interrupt() => break,
                 conclusions => conclusions?,
             };
             let share = began.elapsed() / some.len() as u32;
-            for ((index, trial), conclusion) in some.into_iter().zip(conclusions) {
+            let judged = some.into_iter().zip(conclusions);
+            let mut judged = judged.map(|((index, trial), it)| (index, trial, it)).collect();
+            self.excuse(&mut judged)?;
+            for (index, trial, conclusion) in judged {
                 let mut report = Report::new(index, trial, conclusion, false);
                 report.spent = share;
                 reports.push(report);
@@ -240,19 +265,51 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    /// Takes the symptom from each fault that the baseline has too. After an interrupt, leaves out
+    /// those that it has not seen.
+    fn excuse(&mut self, judged: &mut Vec<(u64, Trial, Conclusion)>) -> Result<(), Error> {
+        let Some(runner) = self.patient.baseline() else { return Ok(()) };
+        let mut faults: Vec<_> = judged.iter_mut().filter(|(.., it)| it.is_fault()).collect();
+        faults.sort_by(|a, b| a.1.flags.cmp(&b.1.flags));
+        for faults in faults.chunk_by_mut(|a, b| a.1.flags == b.1.flags) {
+            let seen =
+                faults.iter().filter_map(|(_, trial, it)| Some((trial, it.judgement.as_ref()?)));
+            let are_old = match baseline::at_a_glance(runner, &Vec::from_iter(seen)) {
+                Err(error) if error.is_interrupt() => {
+                    judged.retain(|(.., it)| !it.is_fault());
+                    return Ok(());
+                }
+                answers => answers?,
+            };
+            for ((.., conclusion), _) in faults.iter_mut().zip(are_old).filter(|it| it.1) {
+                conclusion.symptom = None;
+            }
+        }
+        Ok(())
+    }
+
     fn run_again(&mut self, index: u64, mut trial: Trial) -> Result<Option<Report>, Error> {
-        if self.shared.hangs.are_enough_before(trial.target, index) {
+        let place = Place { index, target: trial.target };
+        if self.shared.hangs.are_enough_before(place) {
             return Ok(Some(Report::new(index, trial, Conclusion::default(), true)));
         }
         let Some(outcome) = self.patient.tested.run_all(&trial.flags, &[&trial.text])?.remove(0)
         else {
             return Ok(None);
         };
-        if let Outcome::Crash(Crash { kind: CrashKind::Hang | CrashKind::Memory, .. }) = outcome {
-            self.shared.hangs.add(trial.target, index);
+        let is_hang = matches!(
+            outcome,
+            Outcome::Crash(Crash { kind: CrashKind::Hang | CrashKind::Memory, .. })
+        );
+        if is_hang {
+            self.shared.hangs.add(place);
         }
         let conclusion = self.judge(index, &mut trial, outcome)?;
-        Ok(conclusion.map(|conclusion| Report::new(index, trial, conclusion, true)))
+        let mut judged = Vec::from_iter(conclusion.map(|it| (index, trial, it)));
+        self.excuse(&mut judged)?;
+        let mut report = judged.pop().map(|(_, trial, it)| Report::new(index, trial, it, true));
+        report.iter_mut().for_each(|report| report.is_hang = is_hang);
+        Ok(report)
     }
 
     /// `None` after an interrupt.
@@ -263,14 +320,13 @@ impl<'a> Job<'a> {
         outcome: Outcome,
     ) -> Result<Option<Conclusion>, Error> {
         // A bug of ours, too, should cost one program and not the night.
-
         let attempt = AssertUnwindSafe(|| {
             self.proofs.judge(index, |oracle| {
                 conclude(&mut self.patient.tested, trial, outcome, oracle, |_| {})
             })
         });
         let conclusion = match panic::catch_unwind(attempt) {
-            Ok(Err(Error::Llvm(lanehunt_passes::Error::Interrupted))) => return Ok(None),
+            Ok(Err(error)) if error.is_interrupt() => return Ok(None),
             Ok(conclusion) => conclusion?,
             Err(_) => Conclusion::failed(
                 &trial.flags,

@@ -1,26 +1,34 @@
 //! Joins the generator, the compilers and the judge: checks of files, campaigns, and their findings.
 
 mod backlog;
+mod baseline;
 mod campaign;
 mod check;
 mod cost;
 mod damage;
 mod demo;
+mod digest;
 mod finding;
 pub mod fuzz;
 mod input;
 mod job;
+mod known;
+mod ledger;
+mod merge;
 mod output;
 mod parallel;
 mod patience;
 #[cfg(test)]
 mod planted;
+mod programs;
 mod proofs;
 mod rank;
 mod recorder;
 mod reduction;
 mod replay;
 mod report;
+mod resume;
+mod shard;
 mod signature;
 mod steering;
 mod store;
@@ -38,10 +46,15 @@ pub use check::check_pass;
 pub use cost::{Appraiser, Detail};
 pub use finding::Finding;
 pub use input::Input;
+pub use known::Known;
+pub use merge::{Merged, merge};
 pub use parallel::check_all;
 pub use rank::{Gravity, Impact};
 pub use reduction::{Compilers, NoFault, Presence, Reducer, Reduction, Reproducer};
-pub use replay::{finding_folders, replay};
+pub use replay::{Replayed, replay};
+pub use resume::Start;
+pub use shard::Shard;
+pub use store::finding_folders;
 pub use summary::{Group, Reach, Reached, Summary};
 pub use trial::{dialect, runnable};
 
@@ -64,6 +77,10 @@ pub enum Error {
 }
 
 impl Error {
+    fn is_interrupt(&self) -> bool {
+        matches!(self, Self::Llvm(lanehunt_passes::Error::Interrupted))
+    }
+
     fn file(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::File { action, path: path.into(), cause }
     }

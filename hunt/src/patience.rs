@@ -7,10 +7,11 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use lanehunt_generate::Target;
 use lanehunt_passes::Limits;
 
-use crate::recorder::UNREDUCED_PER_GROUP;
+use crate::triage::{Place, UNREDUCED_PER_GROUP};
+
+pub(crate) const DROPPED: &str = "LLVM is slow on it or hangs, and enough hangs are stored";
 
 const LEAST: Duration = Duration::from_millis(200);
 /// Follows the LLVM's speed, so that a debug build is not slow on everything.
@@ -24,17 +25,17 @@ pub(crate) fn first_limit(cpu: Duration, programs: u64) -> Duration {
 
 /// The slow programs that failed under the full limit too.
 #[derive(Default)]
-pub(crate) struct Hangs(Mutex<Vec<(Target, u64)>>);
+pub(crate) struct Hangs(Mutex<Vec<Place>>);
 
 impl Hangs {
-    pub fn add(&self, target: Target, index: u64) {
-        self.0.lock().expect("no holder panics").push((target, index));
+    pub fn add(&self, place: Place) {
+        self.0.lock().expect("no holder panics").push(place);
     }
 
     /// Only earlier programs count, so that the answer does not depend on which job came first.
-    pub fn are_enough_before(&self, target: Target, index: u64) -> bool {
+    pub fn are_enough_before(&self, place: Place) -> bool {
         let hangs = self.0.lock().expect("no holder panics");
-        hangs.iter().filter(|hang| hang.0 == target && hang.1 < index).count()
-            >= UNREDUCED_PER_GROUP
+        let earlier = hangs.iter().filter(|it| it.target == place.target && it.index < place.index);
+        earlier.count() >= UNREDUCED_PER_GROUP
     }
 }

@@ -61,6 +61,11 @@ impl Impact {
         Self { gravity: gravity(judgement), default_flags: !is_forced, survives_o2: false }
     }
 
+    /// Advice is too common to stop a fuzzer or fail a build for.
+    pub(crate) fn is_fault(self) -> bool {
+        self.gravity != Gravity::Advisory
+    }
+
     /// Lower matters more.
     pub fn rank(self) -> impl Ord + Copy {
         (self.gravity, !self.default_flags, !self.survives_o2)

@@ -46,6 +46,7 @@ impl Report<'_> {
             ("compiler", llvm.clone()),
             ("signature", group.clone()),
             ("impact", impact.to_string()),
+            ("known as", self.finding.known.clone().unwrap_or_default()),
             ("affected", affected.join(", ") + only),
             ("not affected", Vec::from_iter(listed(Presence::Absent)).join(", ")),
             ("cannot tell", Vec::from_iter(listed(Presence::Unknown)).join(", ")),

@@ -60,9 +60,11 @@ impl Steering {
     }
 
     /// A program with these features has shown a new fault.
-    pub fn reward(&mut self, target: Target, features: &[&'static str]) {
-        for &feature in features {
-            self.features.entry((target, feature)).or_default().fruitless_repeats = 0;
+    pub fn reward(&mut self, target: Target, features: &[impl AsRef<str>]) {
+        for (&(of, feature), tally) in &mut self.features {
+            if of == target && features.iter().any(|it| it.as_ref() == feature) {
+                tally.fruitless_repeats = 0;
+            }
         }
     }
 

@@ -1,23 +1,33 @@
 //! Turns a fault that a hunt has met into a finding: shows it again alone, reduces it and ranks it.
 
 use lanehunt_generate::Target;
-use lanehunt_passes::{Limits, Runner};
+use lanehunt_passes::{Flags, Runner};
 use lanehunt_refine::{Judgement, Trail, Verdict};
+use serde::{Deserialize, Serialize};
 
 use crate::demo::Demo;
 use crate::rank::Impact;
 use crate::reduction::{Case, Found, Sighting, locate};
 use crate::report::Report;
 use crate::signature::symptom;
+use crate::store::{self, FINDING, Files};
+use crate::triage::{Fate, Filed, Pick, Place};
 use crate::trial::Trial;
-use crate::{Campaign, Compilers, Error, Finding, Reducer};
+use crate::{Compilers, Error, Finding, Known, Reducer, baseline};
 
+/// All that a draft can have.
+pub(crate) const OWN_FILES: [&str; 6] =
+    [FINDING, "original.ll", "reduced.ll", "output.ll", "main.ll", "report.md"];
+
+/// A fault that is to be studied. The ledger holds it meanwhile.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Task {
-    /// Tasks are numbered in the order in which their faults were recorded.
-    pub number: u64,
-    pub index: u64,
-    pub trial: Trial,
-    pub judgement: Judgement,
+    pub place: Place,
+    flags: Vec<String>,
+    /// The module under its RUN line.
+    text: String,
+    pub features: Vec<String>,
+    judgement: Judgement,
     pub symptom: String,
     /// Whether no earlier fault had its symptom.
     pub is_first: bool,
@@ -25,68 +35,138 @@ pub(crate) struct Task {
     pub has_failed_alone: bool,
 }
 
-/// A finding with the files of its folder, by name.
+/// What all the studies of a hunt have in common.
+pub(crate) struct Setting<'a> {
+    pub reduces: bool,
+    pub seed: u64,
+    pub known: &'a Known,
+}
+
+/// A finding with the texts of its folder, by name.
 pub(crate) struct Draft {
     pub finding: Finding,
-    pub files: Vec<(&'static str, String)>,
+    texts: Vec<(&'static str, String)>,
+}
+
+impl Draft {
+    pub fn files(&self) -> Files {
+        let texts = self.texts.iter().map(|(name, text)| (name.into(), text.clone().into()));
+        texts.chain([(FINDING.into(), store::json(&self.finding))]).collect()
+    }
 }
 
 pub(crate) enum Studied {
     Found(Box<Draft>),
-    /// It did not show when its program ran alone.
     NotShown,
-    /// The hunt ended first, and it repeats a symptom that has a finding.
+    InBaseline,
     Dropped,
 }
 
-impl Task {
-    pub fn study(&self, campaign: &Campaign, compilers: &mut Compilers) -> Result<Studied, Error> {
-        if !campaign.reduces {
-            let again = match self.has_failed_alone {
-                true => Some(self.judgement.clone()),
-                false => self.trial.replay(&mut compilers.tested)?,
-            };
-            return self.keep_whole(campaign, &mut compilers.tested, again);
+impl Studied {
+    pub fn fate(&self) -> Fate {
+        match self {
+            Self::Found(draft) => {
+                let Finding { group, id, known, judgement, .. } = draft.finding.clone();
+                Fate::Found(Filed { group, id, known, verdict: judgement.verdict.name().into() })
+            }
+            Self::NotShown => Fate::NotShown,
+            Self::InBaseline => Fate::InBaseline,
+            Self::Dropped => Fate::Dropped,
         }
+    }
+}
+
+impl Task {
+    pub fn new(index: u64, trial: &Trial, judgement: Judgement, symptom: String) -> Self {
+        Self {
+            place: Place { index, target: trial.target },
+            flags: trial.flags.words(),
+            text: trial.text.clone(),
+            features: trial.features.iter().map(|&it| it.to_owned()).collect(),
+            judgement,
+            symptom,
+            is_first: true,
+            has_failed_alone: false,
+        }
+    }
+
+    /// What triage needs of it, when the hunt has run for so many `seconds`.
+    pub fn pick(&self, flags: &Flags, seconds: f64) -> Pick {
+        let verdict = &self.judgement.verdict;
+        Pick {
+            place: self.place,
+            verdict: verdict.name().to_owned(),
+            impact: Impact::of(&self.judgement, flags, &self.text),
+            // A suspicion keeps its symptom while it is reduced, so a repeat has nothing new to tell.
+            is_dear: self.has_failed_alone || matches!(verdict, Verdict::Suspicious(_)),
+            seconds,
+            fate: None,
+        }
+    }
+
+    fn trial(&self) -> Result<Trial, Error> {
+        Ok(Trial::of_text(self.place.target, Flags::parse(&self.flags)?, self.text.clone()))
+    }
+
+    pub fn study(&self, setting: &Setting, compilers: &mut Compilers) -> Result<Studied, Error> {
         if !compilers.tested.is_interrupted() {
-            match self.reduce(campaign, compilers) {
-                Err(Error::Llvm(lanehunt_passes::Error::Interrupted)) => {}
-                studied => return studied,
+            let studied = match setting.reduces {
+                true => self.reduce(setting, compilers),
+                false => self.keep_unreduced(setting, compilers),
+            };
+            if !studied.as_ref().is_err_and(Error::is_interrupt) {
+                return studied;
             }
         }
-        self.rescue(campaign)
+        self.rescue(setting, compilers)
     }
 
     /// Keeps a fault that could not be reduced, if it may be a new one.
-    pub fn rescue(&self, campaign: &Campaign) -> Result<Studied, Error> {
+    pub fn rescue(&self, setting: &Setting, compilers: &Compilers) -> Result<Studied, Error> {
         if !self.is_first {
             return Ok(Studied::Dropped);
         }
-        let runner = &mut Runner::new(&campaign.llvm, Limits::default());
-        let again = self.show_again(runner)?.map(|(_, sighting)| sighting.judgement);
-        self.keep_whole(campaign, runner, again)
+        let compilers = &mut compilers.afresh();
+        let again = self.show_again(&mut compilers.tested)?.map(|(_, it)| it.judgement);
+        self.keep_whole(setting, compilers, again)
+    }
+
+    fn keep_unreduced(
+        &self,
+        setting: &Setting,
+        compilers: &mut Compilers,
+    ) -> Result<Studied, Error> {
+        let again = match self.has_failed_alone {
+            true => Some(self.judgement.clone()),
+            false => self.trial()?.replay(&mut compilers.tested)?,
+        };
+        self.keep_whole(setting, compilers, again)
     }
 
     fn show_again(&self, runner: &mut Runner) -> Result<Option<Found>, Error> {
-        let case = Case { module: self.trial.input().parse()?, flags: self.trial.flags.clone() };
+        let trial = self.trial()?;
+        let case = Case { module: trial.input().parse()?, flags: trial.flags };
         if self.has_failed_alone {
             return Ok(Some((case, Sighting { judgement: self.judgement.clone(), modules: None })));
         }
-        if self.trial.target == Target::Cost {
+        if trial.target == Target::Cost {
             return case.appraise(runner);
         }
-        let outcome = runner.run(&case.flags, self.trial.text.as_bytes())?;
+        let outcome = runner.run(&case.flags, self.text.as_bytes())?;
         Ok(locate(runner, &case, outcome)?.ok())
     }
 
     fn keep_whole(
         &self,
-        campaign: &Campaign,
-        runner: &mut Runner,
+        setting: &Setting,
+        compilers: &mut Compilers,
         again: Option<Judgement>,
     ) -> Result<Studied, Error> {
         let Some(judgement) = again else { return Ok(Studied::NotShown) };
-        let Trial { flags, text, .. } = &self.trial;
+        let trial @ Trial { flags, text, .. } = &self.trial()?;
+        if is_in_baseline(compilers, trial)? {
+            return Ok(Studied::InBaseline);
+        }
         // An LLVM that reads freed memory may miscompile in one run and crash in the next.
         let group = if judgement.verdict.name() == self.judgement.verdict.name() {
             self.symptom.clone()
@@ -94,40 +174,55 @@ impl Task {
             let sighting = Sighting { judgement: judgement.clone(), modules: None };
             symptom(flags, &sighting, &Trail::default())
         };
-        let mut finding = Finding::new(self, campaign.seed, runner, flags, group, judgement)?;
+        let runner = &mut compilers.tested;
+        let mut finding = Finding::new(self, setting.seed, runner, flags, group, judgement)?;
         finding.name_after(text);
         finding.impact = Impact::of(&finding.judgement, flags, text);
+        setting.known.recognise(&mut finding, compilers)?;
         let report = Report { finding: &finding, flags, source: text, target: None, demo: None };
-        let files = [
+        let texts = [
             ("original.ll", text.clone()),
             ("reduced.ll", text.clone()),
             ("report.md", report.to_string()),
         ];
-        Ok(Studied::Found(Box::new(Draft { finding, files: files.into() })))
+        Ok(Studied::Found(Box::new(Draft { finding, texts: texts.into() })))
     }
 
-    fn reduce(&self, campaign: &Campaign, compilers: &mut Compilers) -> Result<Studied, Error> {
+    fn reduce(&self, setting: &Setting, compilers: &mut Compilers) -> Result<Studied, Error> {
+        if is_in_baseline(compilers, &self.trial()?)? {
+            return Ok(Studied::InBaseline);
+        }
         let Some(found) = self.show_again(&mut compilers.tested)? else {
             return Ok(Studied::NotShown);
         };
+        let unreduced = found.1.judgement.clone();
         let reduction =
             Reducer { compilers, on_best: &mut |_| {}, keeps_width: false }.reduce(found)?;
-        let (runner, reduced) = (&mut compilers.tested, &reduction.reproducer);
+        let reduced = &reduction.reproducer;
         let (flags, text) = (&reduced.flags, &reduced.text);
+        // Each step only glances at the baseline, and may have slipped to a fault that it has.
+        if is_in_baseline(
+            compilers,
+            &Trial::of_text(self.place.target, flags.clone(), text.clone()),
+        )? {
+            return self.keep_whole(setting, compilers, Some(unreduced));
+        }
         let (group, judgement) = (reduction.group.clone(), reduced.judgement.clone());
-        let mut finding = Finding::new(self, campaign.seed, runner, flags, group, judgement)?;
+        let runner = &mut compilers.tested;
+        let mut finding = Finding::new(self, setting.seed, runner, flags, group, judgement)?;
         finding.name_after(&format!("{} {}", finding.llvm_version, finding.group));
         finding.reduced = true;
         finding.instructions = reduced.instructions;
         finding.cures.clone_from(&reduction.cures);
-        let versions = campaign.releases.iter().map(|release| release.version.to_string());
-        finding.releases = versions.zip(reduction.presences.iter().copied()).collect();
         finding.impact = Impact::of(&finding.judgement, flags, text);
         finding.impact.survives_o2 = reduction.survives("default<O2>", runner)?;
+        let presences = reduction.presences.iter().enumerate();
+        finding.releases = presences.map(|(at, &it)| (compilers.name_of(at), it)).collect();
+        setting.known.recognise(&mut finding, compilers)?;
 
-        let target = reduction.output(runner);
+        let target = reduction.output(&compilers.tested);
         let demo = match &finding.judgement.verdict {
-            Verdict::Miscompile(fault) => Demo::new(runner, reduced, fault)?,
+            Verdict::Miscompile(fault) => Demo::new(&mut compilers.tested, reduced, fault)?,
             _ => None,
         };
         let report = Report {
@@ -137,13 +232,17 @@ impl Task {
             target: target.as_deref(),
             demo: demo.as_ref(),
         };
-        let mut files = vec![
-            ("original.ll", self.trial.text.clone()),
+        let mut texts = vec![
+            ("original.ll", self.text.clone()),
             ("reduced.ll", text.clone()),
             ("report.md", report.to_string()),
         ];
-        files.extend(target.map(|target| ("output.ll", target)));
-        files.extend(demo.map(|demo| ("main.ll", demo.text)));
-        Ok(Studied::Found(Box::new(Draft { finding, files })))
+        texts.extend(target.map(|target| ("output.ll", target)));
+        texts.extend(demo.map(|demo| ("main.ll", demo.text)));
+        Ok(Studied::Found(Box::new(Draft { finding, texts })))
     }
+}
+
+fn is_in_baseline(compilers: &mut Compilers, trial: &Trial) -> Result<bool, Error> {
+    compilers.baseline().map_or(Ok(false), |it| baseline::on_a_full_check(it, trial))
 }

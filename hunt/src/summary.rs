@@ -2,9 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use lanehunt_generate::Target;
+use lanehunt_refine::Verdict;
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Impact};
+use crate::Impact;
+use crate::trial::Conclusion;
+
+/// Reasons can quote a program, so without a cap they would grow all night.
+const MOST_REASONS: usize = 200;
 
 /// Every later release must read what this one wrote, so no field may be renamed or removed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,27 +93,144 @@ pub struct Reach {
     pub faults: u64,
 }
 
-impl Group {
-    pub(crate) fn add(&mut self, finding: &Finding) {
-        if self.findings.is_empty() {
-            (self.impact, self.reduced) = (finding.impact, finding.reduced);
+impl Reach {
+    fn absorb(&mut self, other: &Self) {
+        self.programs += other.programs;
+        self.changed += other.changed;
+        self.faults += other.faults;
+    }
+}
+
+impl Reached {
+    /// Changes the counts of a program with these `features`.
+    pub(crate) fn each(&mut self, features: &[impl AsRef<str>], change: impl Fn(&mut Reach)) {
+        change(&mut self.all);
+        features.iter().for_each(|it| change(entry(&mut self.features, it.as_ref())));
+    }
+}
+
+/// Makes a `String` only for a new key.
+fn entry<'a, T: Default>(map: &'a mut BTreeMap<String, T>, key: &str) -> &'a mut T {
+    if !map.contains_key(key) {
+        map.insert(key.to_owned(), T::default());
+    }
+    map.get_mut(key).expect("it is there")
+}
+
+fn add_new(list: &mut Vec<String>, others: impl IntoIterator<Item = impl AsRef<str>>) {
+    for other in others {
+        if list.iter().all(|it| it != other.as_ref()) {
+            list.push(other.as_ref().to_owned());
         }
-        self.findings.push(finding.id.clone());
+    }
+}
+
+/// For a text that lists its parts with commas.
+fn add_to_list(text: &mut String, others: &str) {
+    let mut list = Vec::new();
+    add_new(&mut list, text.split(", ").chain(others.split(", ")).filter(|it| !it.is_empty()));
+    *text = list.join(", ");
+}
+
+impl Group {
+    /// Whether it fails a build under `--fail-on-new`.
+    pub fn is_news(&self) -> bool {
+        self.hits > 0 && self.known.is_none() && self.impact.is_fault()
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        if self.findings.is_empty() {
+            *self = Self { hits: self.hits, ..other.clone() };
+        } else if !other.findings.is_empty() {
+            // What is new to one hunt is new.
+            self.known = self.known.take().min(other.known.clone());
+            self.first_seconds = self.first_seconds.min(other.first_seconds);
+            add_new(&mut self.findings, &other.findings);
+        }
+        self.hits += other.hits;
     }
 }
 
 impl Summary {
-    /// The groups that this hunt met, those that matter most first. Any that it had no time to
-    /// reduce come last.
+    /// The groups that this hunt met: new before known, and then those that matter most first. Any
+    /// that it had no time to reduce come last of these.
     pub fn ranked(&self) -> Vec<(&String, &Group)> {
         let mut groups: Vec<_> = self.groups.iter().filter(|(_, group)| group.hits > 0).collect();
-        groups.sort_by_key(|(_, group)| {
-            (!group.reduced, group.impact.rank(), std::cmp::Reverse(group.hits))
+        groups.sort_by_key(|(_, it)| {
+            (it.known.is_some(), !it.reduced, it.impact.rank(), std::cmp::Reverse(it.hits))
         });
         groups
     }
 
     pub fn count(&self, verdict: &str) -> u64 {
         self.verdicts.get(verdict).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn count_program(&mut self, target: Target, features: &[&str], it: &Conclusion) {
+        let (changed, faults) = (it.changed.into(), it.is_fault().into());
+        self.programs += 1;
+        self.changed += changed;
+        self.in_baseline += u64::from(it.is_fault() && it.symptom.is_none());
+        let one = Reach { programs: 1, changed, faults };
+        entry(&mut self.reached, target.name()).each(features, |reach| reach.absorb(&one));
+        match it.judgement.as_ref().map(|judgement| &judgement.verdict) {
+            Some(Verdict::Inconclusive { reason }) => self.count_inconclusive(reason),
+            Some(verdict) => self.count_verdict(verdict.name()),
+            None => {}
+        }
+    }
+
+    pub(crate) fn count_verdict(&mut self, verdict: &str) {
+        *entry(&mut self.verdicts, verdict) += 1;
+    }
+
+    pub(crate) fn count_inconclusive(&mut self, reason: &str) {
+        self.count_verdict("inconclusive");
+        let fits = self.inconclusive.len() < MOST_REASONS || self.inconclusive.contains_key(reason);
+        *entry(&mut self.inconclusive, if fits { reason } else { "other" }) += 1;
+    }
+
+    pub(crate) fn uncount(&mut self, verdict: &str) {
+        self.verdicts.retain(|name, count| {
+            *count = count.saturating_sub((name == verdict).into());
+            *count > 0
+        });
+    }
+
+    pub(crate) fn add_version(&mut self, version: &str) {
+        add_to_list(&mut self.llvm_version, version);
+    }
+
+    /// Adds the totals of a hunt that ran beside this one.
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        add_to_list(&mut self.llvm, &other.llvm);
+        self.add_version(&other.llvm_version);
+        other.baseline.iter().for_each(|it| add_to_list(self.baseline.get_or_insert_default(), it));
+        add_new(&mut self.targets, &other.targets);
+        add_new(&mut self.flags, &other.flags);
+        add_new(&mut self.steered_from, &other.steered_from);
+        self.gone.extend(other.gone.clone());
+        self.finished &= other.finished;
+        self.jobs += other.jobs;
+        self.programs += other.programs;
+        self.changed += other.changed;
+        self.defined += other.defined;
+        self.in_baseline += other.in_baseline;
+        other.verdicts.iter().for_each(|(name, n)| *entry(&mut self.verdicts, name) += n);
+        other.inconclusive.iter().for_each(|(why, n)| *entry(&mut self.inconclusive, why) += n);
+        for (name, group) in other.groups.iter().filter(|(_, group)| group.hits > 0) {
+            entry(&mut self.groups, name).absorb(group);
+        }
+        for (target, Reached { all, features }) in &other.reached {
+            let own = entry(&mut self.reached, target);
+            own.all.absorb(all);
+            features.iter().for_each(|(name, it)| entry(&mut own.features, name).absorb(it));
+        }
+        self.wall_seconds = self.wall_seconds.max(other.wall_seconds);
+        self.llvm_cpu_seconds += other.llvm_cpu_seconds;
+        self.slow_cpu_seconds += other.slow_cpu_seconds;
+        self.reduce_seconds += other.reduce_seconds;
+        self.repeat_seconds += other.repeat_seconds;
+        self.own_cpu_seconds += other.own_cpu_seconds;
     }
 }

@@ -69,7 +69,7 @@ pub(crate) struct Conclusion {
     pub changed: bool,
     /// An unchanged program needs none.
     pub judgement: Option<Judgement>,
-    /// What a fault looks like before it is reduced.
+    /// What a fault looks like before it is reduced. One that the baseline has too has none.
     pub symptom: Option<String>,
 }
 
@@ -101,6 +101,10 @@ impl Trial {
         let text = flags.run_line() + &print_module(&program.module, version);
         let module = (version >= LlvmVersion::LATEST).then_some(program.module);
         Ok(Self { target, flags, text, features: program.features, module })
+    }
+
+    pub fn of_text(target: Target, flags: Flags, text: String) -> Self {
+        Self { target, flags, text, features: Vec::new(), module: None }
     }
 
     /// The same program under other flags.

@@ -3,15 +3,15 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use lanehunt_hunt::{Finding, Gravity, Summary};
+use lanehunt_hunt::{Finding, Gravity, Group, Summary};
 
 use crate::{Desk, Ran, library_22};
 
-fn summary(desk: &Desk, folder: &str) -> Summary {
+pub fn summary(desk: &Desk, folder: &str) -> Summary {
     serde_json::from_value(desk.json(&format!("{folder}/summary.json"))).unwrap()
 }
 
-fn findings(desk: &Desk, folder: &str) -> Vec<String> {
+pub fn findings(desk: &Desk, folder: &str) -> Vec<String> {
     let entries = fs::read_dir(desk.path().join(folder).join("findings")).unwrap();
     let mut ids: Vec<_> = entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
     ids.sort();
@@ -54,11 +54,14 @@ fn a_hunt_finds_faults_that_replay_whatever_the_jobs_or_the_route() {
 #[test]
 fn a_hunt_keeps_one_reduced_finding_a_cause_whatever_the_jobs_and_replay_says_who_has_it() {
     let desk = Desk::new();
-    let hunt = format!("hunt slp --programs 900 --seed 1 --oracle test --llvm {}", library_22());
+    let hunt =
+        format!("hunt slp --programs 900 --seed 1 --oracle test --known . --llvm {}", library_22());
     let ran = desk.run(&format!("{hunt} --jobs 1 --out one")).exits(0);
     desk.run(&format!("{hunt} --jobs 3 --out three")).exits(0);
     let (one, ids) = (summary(&desk, "one"), findings(&desk, "one"));
-    assert_eq!(one.groups, summary(&desk, "three").groups);
+    let untimed = |group: Group| Group { first_seconds: 0.0, ..group };
+    let groups = |folder| summary(&desk, folder).groups.into_values().map(untimed);
+    assert!(groups("one").eq(groups("three")));
     assert_eq!(one.groups.len(), ids.len());
     let hits: u64 = one.groups.values().map(|group| group.hits).sum();
     assert!(hits == one.count("miscompile") + one.count("crash") && hits > ids.len() as u64);

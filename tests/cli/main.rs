@@ -8,6 +8,7 @@ mod hunt;
 mod hunt_cost;
 mod inliners;
 mod install;
+mod nightly;
 mod others;
 mod prove;
 mod reduce;

@@ -68,8 +68,8 @@ impl Reducer<'_> {
                 (Variant::Switch(_) | Variant::Unaided(_), _) => {}
                 (Variant::Release(at), _) => {
                     presences.push(presence);
-                    let version = self.compilers.releases[at].llvm().version.to_string();
-                    clean.extend((presence == Presence::Absent).then_some(version));
+                    clean
+                        .extend((presence == Presence::Absent).then(|| self.compilers.name_of(at)));
                 }
             }
         }

@@ -103,8 +103,12 @@ impl Lead {
         Self { function, witness, fuel: u64::MAX, ..Self::default() }
     }
 
+    pub fn of_function(function: &str) -> Self {
+        Self { function: function.to_owned(), ..Self::default() }
+    }
+
     pub fn without_witness(&self) -> Self {
-        Self { function: self.function.clone(), ..Self::default() }
+        Self::of_function(&self.function)
     }
 
     /// The witness, for a function whose parameters have changed or else only their names.

@@ -165,7 +165,7 @@ impl Reducer<'_> {
         }
         let limit = self.compilers.tested.limits().time;
         let reduced = self.reduce_from(found, limit);
-        self.set_limit(limit);
+        self.compilers.set_limit(limit);
         reduced
     }
 
@@ -176,17 +176,13 @@ impl Reducer<'_> {
         reproducer
     }
 
-    fn set_limit(&mut self, time: Duration) {
-        let Compilers { tested, releases } = self.compilers;
-        releases.iter_mut().chain([tested]).for_each(|runner| runner.limits().time = time);
-    }
-
     fn reduce_from(&mut self, mut found: Found, limit: Duration) -> Result<Reduction, Error> {
         // Waiting out the full limit for each candidate that hangs would take minutes.
         if found.1.fault().is_hang() {
             let (runner, began) = (&mut self.compilers.tested, Instant::now());
             runner.read(found.0.text(runner).as_bytes())?;
-            self.set_limit(limit.min(LEAST_PATIENCE + began.elapsed() * PATIENCE_IN_READS));
+            self.compilers
+                .set_limit(limit.min(LEAST_PATIENCE + began.elapsed() * PATIENCE_IN_READS));
         }
         found = self.isolate_function(found)?;
         let function = found.1.judgement.function.clone();
@@ -259,7 +255,7 @@ impl Reducer<'_> {
                 demands.variants.extend(lost);
                 continue;
             }
-            self.set_limit(limit);
+            self.compilers.set_limit(limit);
             // The prover can take seconds to miss a fault, so it is left out unless it found the first.
             let is_worth_checking = smaller.1.is_found_by_runs(&smaller.0.flags)
                 || demands.bar == Bar::Check(Oracle::Prove)
@@ -271,7 +267,7 @@ impl Reducer<'_> {
             };
             if checked.is_none() && patience < limit {
                 // What took long was no hang.
-                self.set_limit(limit.min(patience * 8));
+                self.compilers.set_limit(limit.min(patience * 8));
                 continue;
             }
             if checked.is_none()

@@ -1,5 +1,7 @@
 //! Whether a fault shows in another LLVM, or with a part of its pass switched off.
 
+use std::time::Duration;
+
 use lanehunt_ir::{Module, print_module};
 use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
 use lanehunt_refine::{Judgement, Verdict};
@@ -41,12 +43,43 @@ pub(crate) enum Variant {
 pub struct Compilers {
     pub tested: Runner,
     pub releases: Vec<Runner>,
+    /// Whether the last of the releases is the baseline.
+    has_baseline: bool,
 }
 
 impl Compilers {
     pub fn new(tested: &Llvm, releases: &[Llvm], limits: &Limits) -> Self {
         let runner = |llvm| Runner::new(llvm, limits.clone());
-        Self { tested: runner(tested), releases: releases.iter().map(runner).collect() }
+        let releases = releases.iter().map(runner).collect();
+        Self { tested: runner(tested), releases, has_baseline: false }
+    }
+
+    pub(crate) fn with_baseline(mut self, baseline: Option<&Llvm>) -> Self {
+        self.releases.extend(baseline.map(|it| Runner::new(it, self.tested.limits().clone())));
+        Self { has_baseline: baseline.is_some(), ..self }
+    }
+
+    /// The same LLVMs under the full limits, and out of reach of an interrupt.
+    pub(crate) fn afresh(&self) -> Self {
+        let releases = Vec::from_iter(self.releases.iter().map(|it| it.llvm().clone()));
+        let fresh = Self::new(self.tested.llvm(), &releases, &Limits::default());
+        Self { has_baseline: self.has_baseline, ..fresh }
+    }
+
+    pub(crate) fn baseline(&mut self) -> Option<&mut Runner> {
+        self.releases.last_mut().filter(|_| self.has_baseline)
+    }
+
+    /// A baseline often has the version of the LLVM under test.
+    pub(crate) fn name_of(&self, release: usize) -> String {
+        match self.has_baseline && release + 1 == self.releases.len() {
+            true => "baseline".to_owned(),
+            false => self.releases[release].llvm().version.to_string(),
+        }
+    }
+
+    pub(crate) fn set_limit(&mut self, time: Duration) {
+        self.releases.iter_mut().chain([&mut self.tested]).for_each(|it| it.limits().time = time);
     }
 
     pub(crate) fn presences(
