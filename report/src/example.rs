@@ -7,7 +7,7 @@ use lanehunt_hunt::{Finding, Presence, Summary};
 use lanehunt_passes::Flags;
 use lanehunt_refine::Verdict;
 
-use crate::text::{clipped, name_and_path};
+use crate::text::{clipped, counted, name_and_path};
 
 pub struct Example {
     pub finding: Finding,
@@ -35,14 +35,20 @@ impl Example {
     pub fn commands(&self) -> String {
         let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
         let pass = Flags::parse(&self.finding.flags).map(|it| it.command("reduced.ll") + "\n");
+        let mut pass = pass.unwrap_or_default();
+        // The `opt` on the PATH may be another release, or none.
+        if pass.starts_with("opt ")
+            && self.llvm.rsplit('/').next().is_some_and(|it| it.starts_with("opt"))
+        {
+            pass.replace_range(.."opt".len(), &quoted(&self.llvm));
+        }
         let judge = match self.finding.judgement.verdict {
             Verdict::Suspicious(_) => "cost --measure",
             _ => "check",
         };
         format!(
-            "cd {}\n{}lanehunt {judge} reduced.ll --llvm {}",
+            "cd {}\n{pass}lanehunt {judge} reduced.ll --llvm {}",
             quoted(&self.folder.to_string_lossy()),
-            pass.unwrap_or_default(),
             quoted(&self.llvm)
         )
     }
@@ -55,7 +61,7 @@ impl Example {
             Vec::from_iter(versions.map(|(version, _)| version.as_str())).join(", ")
         };
         let size = match self.finding.reduced {
-            true => format!("{instructions} instructions"),
+            true => counted(*instructions as u64, "instruction"),
             false => "not reduced".to_owned(),
         };
         let facts = [

@@ -8,7 +8,7 @@ use std::path::Path;
 use lanehunt_hunt::{Error, FORMAT, Finding, Impact, Summary, finding_folders};
 
 use crate::example::{Example, read_text};
-use crate::text::{counted, duration, name_and_path};
+use crate::text::{counted, duration, name_and_path, number};
 
 /// What a hunt's folder holds.
 pub struct Report {
@@ -186,6 +186,16 @@ impl Report {
         self.faults.iter().any(|fault| fault.standing.is_news())
     }
 
+    /// A hunt counts a fault at once, and files it only when it has reduced it.
+    fn has_unfiled_faults(&self) -> bool {
+        self.summary.as_ref().is_some_and(|summary| {
+            let met = ["miscompile", "crash", "suspicious"].map(|verdict| summary.count(verdict));
+            let filed = self.faults.iter().map(|fault| fault.hits).chain([summary.in_baseline]);
+            !summary.finished
+                && met.into_iter().fold(0, u64::saturating_add) > filed.fold(0, u64::saturating_add)
+        })
+    }
+
     /// The result, in words that hold nothing from the folder.
     pub(crate) fn headline(&self) -> String {
         let [new, stored, known, _] = Standing::ALL.map(|it| self.count(it));
@@ -196,6 +206,7 @@ impl Report {
             _ if !self.problems.is_empty() => {
                 format!("{} could not be read", counted(self.problems.len() as u64, "file"))
             }
+            _ if self.has_unfiled_faults() => "Faults were met, and are not stored yet".to_owned(),
             _ if known > 0 || self.summary.as_ref().is_some_and(|it| it.in_baseline > 0) => {
                 "No new fault".to_owned()
             }
@@ -229,6 +240,7 @@ impl Report {
         let Some(summary) = &self.summary else { return Vec::new() };
         let left_out = counted(summary.in_baseline, "faulty program");
         let baseline = summary.baseline.as_ref();
+        let [programs, changed] = [summary.programs, summary.changed].map(number);
         let facts = [
             ("Compiler", summary.llvm.clone()),
             (
@@ -237,7 +249,7 @@ impl Report {
             ),
             ("Targets", summary.targets.join(", ")),
             ("Flags", summary.flags.join(" ")),
-            ("Programs", format!("{}, {} changed", summary.programs, summary.changed)),
+            ("Programs", format!("{programs}, of which the pass changed {changed}")),
             (
                 "Time",
                 format!(

@@ -41,7 +41,7 @@ function dress(details) {
     }));
     lines.classList.add("split");
   }
-  for (const heading of within("h4[data-copy]")) {
+  for (const heading of within("h3[data-copy]")) {
     delete heading.dataset.copy;
     const button = heading.appendChild(element("button", "", "Copy"));
     button.onclick = () => copy(heading.nextElementSibling, button);

@@ -162,13 +162,14 @@ fn a_hunt_is_reported_with_commands_that_show_its_fault_again() {
     );
     assert!(!page.contains("as they ran"), "a step has no mark");
 
-    let judge = page.lines().find(|line| line.starts_with("lanehunt check")).unwrap();
-    let folder = page.split_once("<pre>cd ").unwrap().1.lines().next().unwrap();
-    let judge = judge.split_once("</pre>").unwrap().0.replacen("lanehunt", "\"$0\"", 1);
-    let script = format!("cd {folder} && {judge}");
+    let commands = page.split_once("<pre>cd ").unwrap().1.split_once("</pre>").unwrap().0;
+    let commands = [("&#39;", "'"), ("&#60;", "<"), ("&#62;", ">"), ("\nlanehunt", "\n\"$0\"")]
+        .iter()
+        .fold(commands.to_owned(), |text, (shown, typed)| text.replace(shown, typed));
+    let script = format!("set -e; cd {commands}");
     let mut shell = Command::new("sh");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_lanehunt")]).current_dir(desk.path());
-    Ran::from(shell.output().unwrap()).exits(1).prints("miscompile");
+    Ran::from(shell.output().unwrap()).exits(1).prints("define ").prints("miscompile");
 }
 
 #[test]
@@ -229,6 +230,11 @@ fn a_clean_hunt_passes_and_says_what_it_never_reached() {
         &folder.desk.read("out/summary.md"),
         &["| `slp` | 100 | 90% | 0 | 1 of ", "va_arg"],
     );
+
+    let mut reducing = Folder::new("f", 0);
+    lay_over(&mut reducing.summary, &json!({"finished": false, "verdicts": {"crash": 1}}));
+    reducing.report();
+    holds_in_order(&reducing.desk.read("out/summary.md"), &["not stored yet", "has not finished"]);
 
     lay_over(&mut folder.summary, &json!({"baseline": "LLVM 20.1.0 (/old/opt)", "in_baseline": 3}));
     folder.report();
