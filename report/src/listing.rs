@@ -178,11 +178,9 @@ fn place(steps: &[Executed], lines: &[&str]) -> Vec<Option<usize>> {
         if let [only] = candidates[..] {
             return Some(only);
         }
-        let nearest = anchors.clone().min_by_key(|(anchor, _)| anchor.line.abs_diff(step.line));
-        let (line, index) = nearest.map_or((1, 0), |(anchor, it)| (anchor.line as usize, it[0]));
-        (step.line as usize + index)
-            .checked_sub(line)
-            .filter(|it| step.line > 0 && candidates.contains(it))
+        let (anchor, at) = anchors.clone().min_by_key(|(it, _)| it.line.abs_diff(step.line))?;
+        let index = (step.line as usize + at[0]).checked_sub(anchor.line as usize)?;
+        (step.line > 0 && candidates.contains(&index)).then_some(index)
     };
     steps.iter().zip(&candidates).map(choose).collect()
 }
@@ -212,6 +210,7 @@ mod tests {
             step(4, "ret void"),
         ];
         assert_eq!(place(&steps, &lines), [Some(2), Some(3), Some(4), None, None]);
+        assert_eq!(place(&[step(4, "store i8 0, ptr %p")], &lines), [None]);
     }
 
     #[test]
