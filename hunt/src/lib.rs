@@ -1,4 +1,8 @@
 //! Joins the generator, the compilers and the judge: checks of files, campaigns, and their findings.
+//!
+//! - [`check_pass`] judges what an LLVM makes of an [`Input`], and [`Reducer`] shrinks a fault.
+//! - [`Campaign::run`] hunts into a folder, and [`merge()`] joins such folders.
+//! - [`finding_folders`], [`Finding::load`] and [`replay()`] read what is stored.
 
 mod backlog;
 mod baseline;

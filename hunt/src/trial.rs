@@ -17,7 +17,7 @@ pub(crate) const FUNCTION: &str = "f";
 /// The release to generate programs for.
 pub fn dialect(llvm: &Llvm) -> Result<LlvmVersion, Error> {
     let major = llvm.version.major();
-    if major < 15 { Err(Error::TooOld(llvm.clone())) } else { Ok(LlvmVersion(major)) }
+    if major < Llvm::OLDEST { Err(Error::TooOld(llvm.clone())) } else { Ok(LlvmVersion(major)) }
 }
 
 /// Those of `named`, or of all targets if none is, that can run here. One that cannot is an error
