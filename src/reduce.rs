@@ -1,8 +1,7 @@
 //! `lanehunt reduce`.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,6 +13,7 @@ use lanehunt_passes::{Flags, Limits, Runner};
 use lanehunt_refine::Judgement;
 use serde::Serialize;
 
+use crate::save::{draft_of, is_file, is_stdout, save};
 use crate::{Common, INCONCLUSIVE, INTERRUPTED, Releases, catch_interrupts, line_eraser, print};
 
 /// So that a run that is killed leaves something too.
@@ -63,42 +63,15 @@ struct Output {
 }
 
 impl Output {
-    fn is_stdout(&self) -> bool {
-        self.path == Path::new("-")
-    }
-
-    /// Whether it can be written again and again, unlike a pipe or a device.
-    fn is_file(&self) -> bool {
-        !self.is_stdout() && fs::metadata(&self.path).map_or(true, |it| it.is_file())
-    }
-
-    fn folder(&self) -> &Path {
-        self.path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
-    }
-
     fn save(&mut self) -> Result<()> {
         let Some(Reproducer { text, .. }) = &self.best else { return Ok(()) };
         self.saved = Instant::now();
-        if self.is_stdout() {
-            return print(text.trim_end()).map(drop);
-        }
-        let replace = || {
-            let mut draft = self.draft()?;
-            draft.write_all(text.as_bytes())?;
-            draft.persist(&self.path).map(drop).map_err(|failure| failure.error)
-        };
-        if self.is_file() { replace() } else { fs::write(&self.path, text) }
-            .with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
-    fn draft(&self) -> std::io::Result<tempfile::NamedTempFile> {
-        let usual = fs::Permissions::from_mode(0o666);
-        tempfile::Builder::new().permissions(usual).tempfile_in(self.folder())
+        save(&self.path, text)
     }
 
     /// The result is for standard output alone, if that is where it goes.
     fn tell(&self, text: String) -> Result<()> {
-        if !self.is_stdout() {
+        if !is_stdout(&self.path) {
             return print(text).map(drop);
         }
         eprintln!("{text}");
@@ -123,13 +96,12 @@ impl Reduce {
         let (input, shown) =
             (if is_stdin { Path::new("/dev/stdin") } else { &self.file }, output.path.display());
         ensure!(!output.path.is_dir(), "cannot write {shown}: it is a folder");
-        if output.is_file() {
+        if is_file(&output.path) {
             ensure!(
                 !is_same_file(input, &output.path),
                 "{shown} is the input, which is never overwritten"
             );
-            output
-                .draft()
+            draft_of(&output.path)
                 .map_err(|it| it.kind())
                 .map_err(std::io::Error::from)
                 .with_context(|| format!("cannot write {shown}"))?;
@@ -177,7 +149,7 @@ impl Reduce {
                 eprint!("{erase}{} instructions", best.instructions);
             }
             output.best = Some(best.clone());
-            if output.saved.elapsed() >= SAVE_EVERY && output.is_file() {
+            if output.saved.elapsed() >= SAVE_EVERY && is_file(&output.path) {
                 // The last save says what is wrong.
                 _ = output.save();
             }

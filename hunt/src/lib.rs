@@ -56,6 +56,7 @@ pub use parallel::check_all;
 pub use rank::{Gravity, Impact};
 pub use reduction::{Compilers, NoFault, Presence, Reducer, Reduction, Reproducer};
 pub use replay::{Replayed, replay};
+pub use report::{fenced, showing};
 pub use resume::Start;
 pub use shard::Shard;
 pub use store::finding_folders;

@@ -17,14 +17,14 @@ pub(crate) struct Report<'a> {
 }
 
 /// A code block that nothing in `text` can close.
-fn fenced(language: &str, text: &str) -> String {
+pub fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
 /// The command that shows `verdict` again on `file`.
-pub(crate) fn showing(verdict: &Verdict, file: impl Display) -> String {
+pub fn showing(verdict: &Verdict, file: impl Display) -> String {
     match verdict {
         Verdict::Suspicious(_) => format!("lanehunt cost --measure {file}"),
         _ => format!("lanehunt check {file}"),

@@ -1,13 +1,14 @@
 //! A hunt's totals, as `summary.json` stores them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use lanehunt_generate::Target;
 use lanehunt_refine::Verdict;
 use serde::{Deserialize, Serialize};
 
-use crate::Impact;
 use crate::trial::Conclusion;
+use crate::{Error, Impact, store};
 
 /// Reasons can quote a program, so without a cap they would grow all night.
 const MOST_REASONS: usize = 200;
@@ -152,6 +153,12 @@ impl Group {
 }
 
 impl Summary {
+    /// Reads the `summary.json` in `folder`, if there is one.
+    pub fn load(folder: &Path) -> Result<Option<Self>, Error> {
+        let path = folder.join(store::SUMMARY);
+        path.exists().then(|| store::load(&path)).transpose()
+    }
+
     /// The groups that this hunt met: new before known, and then those that matter most first. Any
     /// that it had no time to reduce come last of these.
     pub fn ranked(&self) -> Vec<(&String, &Group)> {

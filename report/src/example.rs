@@ -1,13 +1,12 @@
 //! One stored finding, with the IR beside it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use lanehunt_hunt::{Finding, Presence, Summary};
+use lanehunt_hunt::{Finding, Presence, Summary, showing};
 use lanehunt_passes::Flags;
-use lanehunt_refine::Verdict;
 
-use crate::text::{clipped, counted, name_and_path};
+use crate::text::{clipped, compiler_names, compilers, counted};
 
 pub struct Example {
     pub finding: Finding,
@@ -19,16 +18,17 @@ pub struct Example {
 impl Example {
     pub fn new(finding: Finding, folder: PathBuf, summary: Option<&Summary>) -> Self {
         // MLIR is found beside an LLVM, and only the summary says which that was.
-        let of_hunt = summary.filter(|it| it.llvm_version == finding.llvm_version);
-        let own = Some(&finding.llvm).filter(|it| it.starts_with("LLVM"));
-        let path = own.or(of_hunt.map(|it| &it.llvm)).and_then(|it| name_and_path(it).1);
-        let llvm = path.unwrap_or(&finding.llvm_version).to_owned();
+        let wanted = format!("LLVM {}", finding.llvm_version);
+        let named = [&finding.llvm].into_iter().chain(summary.map(|it| &it.llvm));
+        let found = named.flat_map(|it| compilers(it)).find(|(name, _)| *name == wanted);
+        let llvm = found.and_then(|(_, path)| path).unwrap_or(&finding.llvm_version).to_owned();
         Self { finding, folder, llvm }
     }
 
     /// Read when it is shown, so that only one finding's IR is held at a time.
     pub fn file(&self, name: &str) -> std::io::Result<String> {
-        read_text(&self.folder.join(name))
+        let bytes = fs::read(self.folder.join(name))?;
+        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
 
     /// Shell commands that run the pass, and that show the fault again.
@@ -42,15 +42,9 @@ impl Example {
         {
             pass.replace_range(.."opt".len(), &quoted(&self.llvm));
         }
-        let judge = match self.finding.judgement.verdict {
-            Verdict::Suspicious(_) => "cost --measure",
-            _ => "check",
-        };
-        format!(
-            "cd {}\n{pass}lanehunt {judge} reduced.ll --llvm {}",
-            quoted(&self.folder.to_string_lossy()),
-            quoted(&self.llvm)
-        )
+        let folder = quoted(&self.folder.to_string_lossy());
+        let judge = showing(&self.finding.judgement.verdict, "reduced.ll");
+        format!("cd {folder}\n{pass}{judge} --llvm {}", quoted(&self.llvm))
     }
 
     /// Each with its label; none is empty.
@@ -66,7 +60,7 @@ impl Example {
         };
         let facts = [
             ("Finding", id.clone()),
-            ("Compiler", name_and_path(llvm).0.to_owned()),
+            ("Compiler", compiler_names(llvm)),
             ("Size", size),
             ("Present in", listed(Presence::Present)),
             ("Absent from", listed(Presence::Absent)),
@@ -84,10 +78,4 @@ impl Example {
         [("text", self.finding.judgement.to_string()), ("sh", self.commands()), ("llvm", source)]
             .map(|(language, text)| (language, clipped(text.trim_end(), MOST_BYTES).into_owned()))
     }
-}
-
-/// As an editor may have saved it.
-pub fn read_text(path: &Path) -> std::io::Result<String> {
-    let bytes = fs::read(path)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::Path;
 
-use lanehunt_hunt::{Error, FORMAT, Finding, Impact, Summary, finding_folders};
+use lanehunt_hunt::{Error, Finding, Impact, Summary, finding_folders};
 
-use crate::example::{Example, read_text};
-use crate::text::{counted, duration, name_and_path, number};
+use crate::example::Example;
+use crate::text::{compiler_names, counted, duration, number};
 
 /// What a hunt's folder holds.
 pub struct Report {
@@ -21,8 +20,10 @@ pub struct Report {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Standing {
     New,
-    /// No summary has it yet, so nothing says that it is known.
+    /// New too, but no summary lists it.
     Stored,
+    /// New, but only advice about cost, which fails no build.
+    Advisory,
     Known,
     /// An earlier hunt stored it, and this one did not meet it.
     Earlier,
@@ -42,12 +43,14 @@ pub(crate) struct Fault {
 }
 
 impl Standing {
-    pub const ALL: [Self; 4] = [Self::New, Self::Stored, Self::Known, Self::Earlier];
+    pub const ALL: [Self; 5] =
+        [Self::New, Self::Stored, Self::Advisory, Self::Known, Self::Earlier];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::New => "new",
             Self::Stored => "stored",
+            Self::Advisory => "advisory",
             Self::Known => "known",
             Self::Earlier => "earlier",
         }
@@ -56,7 +59,8 @@ impl Standing {
     pub fn heading(self) -> &'static str {
         match self {
             Self::New => "New faults",
-            Self::Stored => "Stored, and in no summary",
+            Self::Stored => "Stored, in no summary, and not known",
+            Self::Advisory => "New advice, which fails no build",
             Self::Known => "Known faults",
             Self::Earlier => "From earlier hunts, and not met in this one",
         }
@@ -84,8 +88,8 @@ impl Report {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let folders = finding_folders(path)?;
         let mut problems = Vec::new();
-        let summary = read_summary(&path.join("summary.json")).unwrap_or_else(|problem| {
-            problems.push(problem);
+        let summary = Summary::load(path).unwrap_or_else(|problem| {
+            problems.push(problem.to_string());
             None
         });
         if summary.is_none() && folders.is_empty() {
@@ -134,7 +138,8 @@ impl Report {
                 standing: match (group.hits, &group.known) {
                     (0, _) => Standing::Earlier,
                     (_, Some(_)) => Standing::Known,
-                    (_, None) => Standing::New,
+                    _ if group.is_news() => Standing::New,
+                    _ => Standing::Advisory,
                 },
                 impact: group.impact,
                 reduced: group.reduced,
@@ -149,24 +154,38 @@ impl Report {
     fn add_unlisted(&mut self, examples: impl Iterator<Item = Example>) {
         let mut groups = BTreeMap::new();
         for example in examples {
-            let Finding { group, llvm_version, impact, reduced, .. } = &example.finding;
-            // A hunt lists the findings of its own LLVM when it starts. So one that a running or
-            // killed hunt does not list is newer than its summary, and must not pass for old.
-            let is_earlier = (self.summary.as_ref())
-                .is_some_and(|it| it.finished || it.llvm_version != *llvm_version);
-            let fault = groups.entry((group.clone(), llvm_version.clone())).or_insert(Fault {
-                name: group.clone(),
-                standing: if is_earlier { Standing::Earlier } else { Standing::Stored },
-                impact: *impact,
-                reduced: *reduced,
-                hits: 0,
-                known: None,
-                first_seconds: 0.0,
-                examples: Vec::new(),
-            });
+            let Finding { group, llvm_version, impact, reduced, known, .. } = &example.finding;
+            let standing = match known {
+                _ if self.is_left_over(&example) => Standing::Earlier,
+                Some(_) => Standing::Known,
+                None if example.finding.is_news() => Standing::Stored,
+                None => Standing::Advisory,
+            };
+            let fault =
+                groups.entry((group.clone(), llvm_version.clone(), standing)).or_insert(Fault {
+                    name: group.clone(),
+                    standing,
+                    impact: *impact,
+                    reduced: *reduced,
+                    hits: 0,
+                    known: known.clone(),
+                    first_seconds: 0.0,
+                    examples: Vec::new(),
+                });
             fault.examples.push(example);
         }
         self.faults.extend(groups.into_values());
+    }
+
+    /// Whether a finding that the summary does not list is an earlier hunt's. A hunt lists those of
+    /// its own LLVM from the start, so one that a running or killed hunt lacks is newer than its
+    /// summary. A spare one is a shard's, and counts when shards are merged.
+    fn is_left_over(&self, example: &Example) -> bool {
+        let is_spare = example.folder.parent().is_some_and(|it| it.ends_with("spare"));
+        self.summary.as_ref().is_some_and(|summary| {
+            let mut versions = summary.llvm_version.split(", ");
+            !is_spare && (summary.finished || versions.all(|it| it != example.finding.llvm_version))
+        })
     }
 
     /// A message for each file that could not be read. Every format shows them too.
@@ -198,7 +217,7 @@ impl Report {
 
     /// The result, in words that hold nothing from the folder.
     pub(crate) fn headline(&self) -> String {
-        let [new, stored, known, _] = Standing::ALL.map(|it| self.count(it));
+        let [new, stored, advisory, known, _] = Standing::ALL.map(|it| self.count(it));
         match (new, stored) {
             (1.., 0) => counted(new, "new fault"),
             (1.., _) => format!("{} and {stored} more stored", counted(new, "new fault")),
@@ -207,7 +226,9 @@ impl Report {
                 format!("{} could not be read", counted(self.problems.len() as u64, "file"))
             }
             _ if self.has_unfiled_faults() => "Faults were met, and are not stored yet".to_owned(),
-            _ if known > 0 || self.summary.as_ref().is_some_and(|it| it.in_baseline > 0) => {
+            _ if advisory + known > 0
+                || self.summary.as_ref().is_some_and(|it| it.in_baseline > 0) =>
+            {
                 "No new fault".to_owned()
             }
             _ => "No fault found".to_owned(),
@@ -215,19 +236,17 @@ impl Report {
     }
 
     /// The name and version of the LLVM that the hunt ran.
-    pub(crate) fn compiler(&self) -> Option<&str> {
-        self.summary.as_ref().map(|it| name_and_path(&it.llvm).0).filter(|it| !it.is_empty())
+    pub(crate) fn compiler(&self) -> Option<String> {
+        self.summary.as_ref().map(|it| compiler_names(&it.llvm)).filter(|it| !it.is_empty())
     }
 
     /// What a reader must know before trusting the headline.
     pub(crate) fn caveat(&self) -> Option<&'static str> {
         match &self.summary {
-            None => {
-                Some("There is no summary to read, so nothing tells new faults from known ones.")
-            }
-            Some(summary) if !summary.finished => {
-                Some("The hunt has not finished: it was interrupted, or is still running.")
-            }
+            None => Some("There is no summary to read, so these are the stored findings alone."),
+            Some(summary) if !summary.finished => Some(
+                "The hunt has not finished: it was interrupted, is still running, or lacks a shard.",
+            ),
             Some(summary) if summary.changed == 0 => {
                 Some("No program was changed by the pass, so none was judged.")
             }
@@ -261,21 +280,6 @@ impl Report {
             ("Seed", summary.seed.to_string()),
         ];
         facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
-    }
-}
-
-/// `None` if there is none.
-fn read_summary(path: &Path) -> Result<Option<Summary>, String> {
-    let unreadable = |reason: String| format!("{}: {reason}", path.display());
-    let json = match read_text(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|error| unreadable(error.to_string()))?,
-    };
-    let summary: Summary = serde_json::from_str(&json).map_err(|it| unreadable(it.to_string()))?;
-    match summary.format {
-        0 => Err(unreadable("it is not the summary of a hunt".to_owned())),
-        1..=FORMAT => Ok(Some(summary)),
-        newer => Err(unreadable(format!("format {newer} needs a newer lanehunt"))),
     }
 }
 

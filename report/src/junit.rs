@@ -9,7 +9,7 @@ use crate::folder::{Fault, Standing};
 use crate::text::{counted, one_line, visible};
 
 impl Report {
-    /// A new fault fails, a known or earlier one is skipped, and an unreadable file is an error.
+    /// A new fault fails, advice and a known or earlier one are skipped, and an unreadable file is an error.
     pub fn junit(&self) -> String {
         let mut suite = TestSuite::new("lanehunt");
         for (label, fact) in self.facts() {
@@ -59,12 +59,14 @@ fn fault(fault: &Fault) -> TestCase {
         true => TestCaseStatus::non_success(NonSuccessKind::Failure),
         false => TestCaseStatus::skipped(),
     };
-    let hits = counted(fault.hits, "hit");
+    let hits =
+        if fault.hits > 0 { format!("; {}", counted(fault.hits, "hit")) } else { String::new() };
     status.set_message(xml(&match fault.standing {
-        Standing::New => format!("new: {}; {hits}", fault.impact),
+        Standing::New => format!("new: {}{hits}", fault.impact),
         Standing::Stored => format!("stored, and in no summary: {}", fault.impact),
+        Standing::Advisory => "advice, which fails no build".to_owned(),
         Standing::Known => {
-            format!("known as {}; {hits}", fault.known.as_deref().unwrap_or_default())
+            format!("known as {}{hits}", fault.known.as_deref().unwrap_or_default())
         }
         Standing::Earlier => "from an earlier hunt, and not met in this one".to_owned(),
     }));

@@ -1,6 +1,8 @@
 //! A job summary in GitHub's Markdown. All that comes from the folder stands in code, where no
 //! link, mention or HTML is made of it.
 
+use lanehunt_hunt::fenced;
+
 use crate::Report;
 use crate::folder::{Fault, Standing, by_count};
 use crate::reach::reach;
@@ -15,7 +17,7 @@ const REASONS_SHOWN: usize = 10;
 impl Report {
     /// Always fits in the 1 MiB of a GitHub job summary, and says what it leaves out.
     pub fn markdown(&self) -> String {
-        let compiler = self.compiler().map(|it| format!(" in {}", code(it))).unwrap_or_default();
+        let compiler = self.compiler().map(|it| format!(" in {}", code(&it))).unwrap_or_default();
         let mut text = format!("## lanehunt: {}{compiler}\n\n", self.headline());
         text.extend(self.caveat().map(|caveat| format!("> {caveat}\n\n")));
         text.extend(self.facts().iter().map(|(label, it)| format!("- {label}: {}\n", code(it))));
@@ -25,6 +27,7 @@ impl Report {
         text += &self.table(Standing::Stored);
         let news = self.faults.iter().filter(|it| it.standing.is_news() && !it.examples.is_empty());
         text += &section("The gravest in full", "", news.map(in_full), FAULTS_IN_FULL);
+        text += &self.table(Standing::Advisory);
         text += &self.table(Standing::Known);
         text += &self.table(Standing::Earlier);
         let Some(summary) = &self.summary else { return text };
@@ -107,7 +110,7 @@ fn code(text: &str) -> String {
     if text.is_empty() || text.contains('|') {
         return html_code(&text);
     }
-    let ticks = ticks_around(&text, 1);
+    let ticks = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
     let pad = if ticks.len() > 1 || text.ends_with('\\') { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
@@ -119,14 +122,4 @@ fn html_code(text: &str) -> String {
         false => c.to_string(),
     });
     format!("<code>{}</code>", String::from_iter(escaped))
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let fence = ticks_around(text, 3);
-    format!("{fence}{language}\n{text}\n{fence}\n")
-}
-
-/// More backticks in a row than `text` has.
-fn ticks_around(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
 }

@@ -24,11 +24,12 @@ impl Plot {
     pub fn of(report: &Report) -> Option<Self> {
         let moments = |standings: &[Standing]| {
             let faults = standings.iter().flat_map(|&standing| report.with(standing));
-            let mut moments = Vec::from_iter(faults.map(|it| it.first_seconds.max(0.0)));
+            let mut moments =
+                Vec::from_iter(faults.filter(|it| it.hits > 0).map(|it| it.first_seconds.max(0.0)));
             moments.sort_by(f64::total_cmp);
             moments
         };
-        let (new, all) = (moments(&[Standing::New]), moments(&[Standing::New, Standing::Known]));
+        let (new, all) = (moments(&[Standing::New]), moments(&Standing::ALL));
         let last = *all.last().filter(|&&last| last > 0.0)?;
         let end = report.summary.as_ref()?.wall_seconds.max(last);
         let count_step = round_step(all.len() as f64 / 4.0).max(1.0);

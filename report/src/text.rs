@@ -1,6 +1,7 @@
 //! Wording that the three formats share.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 /// Spells out the characters that XML forbids, and those that hide or reorder the text near them.
 pub fn visible(text: &str) -> String {
@@ -61,17 +62,30 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-/// The two parts of `LLVM 22.1.8 (/usr/bin/opt-22)`.
-pub fn name_and_path(compiler: &str) -> (&str, Option<&str>) {
-    match compiler.strip_suffix(')').and_then(|it| it.split_once(" (")) {
+/// The name and the path in `LLVM 22.1.8 (/usr/bin/opt-22)`. A merged summary lists several.
+pub fn compilers(listed: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    listed.strip_suffix(')').unwrap_or(listed).split("), ").map(|one| match one.split_once(" (") {
         Some((name, path)) => (name, Some(path)),
-        None => (compiler, None),
-    }
+        None => (one, None),
+    })
+}
+
+/// Without their paths, and each once.
+pub fn compiler_names(listed: &str) -> String {
+    let names = BTreeSet::from_iter(compilers(listed).map(|(name, _)| name));
+    Vec::from_iter(names).join(", ")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn merged_hunts_name_each_compiler_once() {
+        let listed = "LLVM 22.1.8 (/a (old)/opt), LLVM 20.1.0 (/b), LLVM 22.1.8 (/c)";
+        assert_eq!(compiler_names(listed), "LLVM 20.1.0, LLVM 22.1.8");
+        assert_eq!(compilers(listed).next(), Some(("LLVM 22.1.8", Some("/a (old)/opt"))));
+    }
 
     #[test]
     fn figures_read_as_people_write_them() {

@@ -86,7 +86,7 @@ function filter() {
 }
 
 function showLinked() {
-  const linked = document.querySelector("article:target") ?? document.getElementById(location.hash.slice(1));
+  const linked = document.getElementById(location.hash.slice(1));
   for (let fold = linked?.closest("details"); fold; fold = fold.parentElement.closest("details")) {
     fold.open = true;
     dress(fold);

@@ -92,10 +92,11 @@ impl Folder {
     /// `HOSTILE` wherever the folder can hold text.
     pub fn hostile() -> Self {
         let mut folder = Self::new(HOSTILE, 0);
-        let texts = json!({"id": HOSTILE, "hunt": HOSTILE, "flags": ["-passes=dce", "-x=</pre>'"], "features": [HOSTILE],
+        let texts = json!({"id": "first", "hunt": HOSTILE, "flags": ["-passes=dce", "-x=</pre>'"], "features": [HOSTILE],
             "cures": [HOSTILE], "releases": {HOSTILE: "absent"}, "notes": [HOSTILE], "llvm": HOSTILE, "place": HOSTILE});
         folder.store("<b>'a\"", HOSTILE, texts);
-        folder.list(HOSTILE, HOSTILE, json!({"hits": 9}));
+        folder.store("<i>", "refused", json!({"id": HOSTILE}));
+        folder.list("first", HOSTILE, json!({"hits": 9}));
         folder.store(
             "crash",
             "crash",
@@ -182,12 +183,14 @@ fn new_faults_come_by_rank_before_known_and_earlier_ones_and_only_they_fail() {
     folder.add("d", "d wrong", json!({"impact": impact("wrong-value"), "first_seconds": 50.0}));
     folder.store("e", "e unlisted", json!({}));
     folder.list("", "f not stored", json!({"findings": [], "known": "other-id"}));
+    folder.add("h", "h advice", json!({"impact": impact("advisory"), "first_seconds": 0.0}));
     folder.summary["gone"] = json!({"fixed-id": "g fixed"});
     assert_eq!(folder.report().stderr, "");
     let expected = [
         "pass hunt",
         "failure d wrong",
         "failure c poison",
+        "skipped h advice",
         "skipped a known",
         "skipped f not stored",
         "skipped b not met [b]",
@@ -196,13 +199,24 @@ fn new_faults_come_by_rank_before_known_and_earlier_ones_and_only_they_fail() {
     ];
     assert_eq!(cases(&folder.desk.read("out/junit.xml")), expected);
     for file in ["out/report.html", "out/summary.md"] {
-        let new = ["2 new faults", "New faults", "d wrong", "c poison"];
+        let new = ["2 new faults", "New faults", "d wrong", "c poison", "New advice", "h advice"];
         let known = ["Known faults", "a known", "f not stored", "other-id"];
         let rest = ["earlier hunts", "b not met", "e unlisted", "no longer reproduce", "g fixed"];
         holds_in_order(&folder.desk.read(file), &[&new[..], &known, &rest].concat());
     }
-    // Of four faults in 100 s, the new ones showed after 10 s and 50 s.
-    assert!(folder.desk.read("out/report.html").contains(r#""new" d="M0 100H10V75H50V50H100""#));
+    // On axes up to 6 faults and 100 s, the new ones showed after 10 s and 50 s.
+    assert!(
+        folder.desk.read("out/report.html").contains(r#""new" d="M0 100H10V83.33H50V66.67H100""#)
+    );
+
+    // What a merge sets aside fails `merge --fail-on-new`, unless it is known.
+    folder.store("i", "i spare", json!({}));
+    folder.store("j", "j spare", json!({"known": "old-id"}));
+    folder.desk.tool("mkdir out/spare").tool("mv out/findings/i out/findings/j out/spare");
+    folder.report();
+    let mut spare = cases(&folder.desk.read("out/junit.xml"));
+    spare.retain(|it| it.contains("spare"));
+    assert_eq!(spare, ["failure i spare [i]", "skipped j spare [j]"]);
 
     // A hunt that was killed may have stored a finding after its last summary.
     folder.summary["finished"] = false.into();
@@ -277,9 +291,9 @@ fn names_and_logs_stay_text_in_xml_and_markdown() {
             _ => {}
         }
     }
-    // A fault, a gone one and their ids, a target and a reason.
-    assert_eq!(texts.iter().filter(|it| **it == hostile_name()).count(), 6, "{texts:#?}");
-    assert_eq!(headings, 7, "{markdown}");
+    // A fault, a gone one with its id, a target and a reason.
+    assert_eq!(texts.iter().filter(|it| **it == hostile_name()).count(), 5, "{texts:#?}");
+    assert_eq!(headings, 8, "{markdown}");
 }
 
 #[test]
