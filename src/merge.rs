@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use lanehunt_hunt::{Finding, Group, Merged, merge};
+use lanehunt_hunt::{Group, Merged, merge};
 
 use crate::outcome::describe;
 use crate::{Common, FAULT, print};
@@ -44,8 +44,9 @@ impl Merge {
                 print(format!("{count} more, {why}, are in {}", folder.display()))?;
             }
         }
-        let has_news =
-            summary.groups.values().any(Group::is_news) || spare.iter().any(Finding::is_news);
+        // A spare finding that is not reduced has its symptom in a group.
+        let has_news = summary.groups.values().any(Group::is_news)
+            || spare.iter().any(|it| it.reduced && it.is_news());
         Ok(if self.fail_on_new && has_news { FAULT } else { 0 })
     }
 }

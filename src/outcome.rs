@@ -49,7 +49,8 @@ pub fn describe(summary: &Summary, folder: &Path, reduces: bool) -> Result<Strin
     let Some((_, first)) = groups.first() else { return Ok(text + "\nNo fault found.") };
     write_table(&mut text, &groups)?;
     let known = groups.iter().filter(|(_, group)| group.known.is_some()).count();
-    let (new, findings) = (groups.len() - known, folder.join("findings"));
+    let new = groups.iter().filter(|(_, group)| group.is_news()).count();
+    let findings = folder.join("findings");
     write!(text, "\n\n{new} new and {known} known faults in {}.", findings.display())?;
     let example = findings.join(&first.findings[0]).join("report.md");
     write!(text, " Start with {}", example.display())?;
@@ -68,8 +69,9 @@ fn write_table(text: &mut String, groups: &[(&String, &Group)]) -> Result<()> {
     let ids = shown.iter().map(|(_, group)| group.findings[0].len()).max().unwrap_or(0);
     let impacts = shown.iter().map(|(_, group)| group.impact.to_string().len()).max().unwrap_or(0);
     write!(text, "\n\n{:>12}  {:<ids$}  {:<impacts$}  group", "hits", "finding", "impact")?;
-    for (name, Group { hits, findings, impact, known, .. }) in shown {
-        let (label, id) = (if known.is_some() { "known" } else { "new" }, &findings[0]);
+    for (name, group @ Group { hits, findings, impact, known, .. }) in shown {
+        let other = if group.is_news() { "new" } else { "" };
+        let (label, id) = (if known.is_some() { "known" } else { other }, &findings[0]);
         write!(text, "\n{label:<5} {hits:>6}  {id:<ids$}  {impact:<impacts$}  {name}")?;
     }
     if !others.is_empty() {

@@ -1,6 +1,6 @@
 //! A fault as `finding.json` stores it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use std::path::Path;
 
@@ -44,9 +44,9 @@ pub struct Finding {
     /// By version.
     #[serde(default)]
     pub releases: BTreeMap<String, Presence>,
-    /// What the fault looked like before it was reduced.
+    /// What its hunt's faults of this group looked like before they were reduced.
     #[serde(default)]
-    pub symptom: String,
+    pub symptoms: BTreeSet<String>,
     /// The id of the known finding that it repeated when it was stored.
     #[serde(default)]
     pub known: Option<String>,
@@ -92,7 +92,7 @@ impl Finding {
             impact: Impact::default(),
             cures: Vec::new(),
             releases: BTreeMap::new(),
-            symptom: task.symptom.clone(),
+            symptoms: [task.symptom.clone()].into(),
             known: None,
             judgement,
         })
@@ -109,8 +109,9 @@ impl Finding {
         self.known.is_none() && self.impact.is_fault()
     }
 
-    pub(crate) fn symptom(&self) -> &str {
-        if self.reduced { &self.symptom } else { &self.group }
+    /// Whether it is unreduced, and has a symptom of `other`.
+    pub(crate) fn looks_like(&self, other: &Self) -> bool {
+        !self.reduced && (other.group == self.group || other.symptoms.contains(&self.group))
     }
 
     /// Lower is the better example of its group.

@@ -151,8 +151,9 @@ impl Entry {
             both.contains(&Presence::Present) && both.contains(&Presence::Absent)
         };
         // Where one is not reduced, its symptom is all that there is to go by.
-        let shares_symptom = !(old.reduced && new.reduced) && old.symptom() == new.symptom();
-        shares_symptom || (cause(old) == cause(new) && !new.releases.iter().any(clashes))
+        old.looks_like(new)
+            || new.looks_like(old)
+            || (cause(old) == cause(new) && !new.releases.iter().any(clashes))
     }
 
     fn may_be(&self, new: &Finding) -> bool {

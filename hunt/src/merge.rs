@@ -38,7 +38,8 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Merged, Error> {
     (summary.format, summary.finished) = (FORMAT, summary.finished && missing.is_empty());
 
     let wanted = BTreeSet::from_iter(summary.groups.values().flat_map(|it| &it.findings));
-    let stored = BTreeSet::from_iter(ledgers.iter().flat_map(|it| &it.stored));
+    let fixed = ledgers.iter().filter(|it| it.nonce.is_none());
+    let stored = BTreeSet::from_iter(fixed.flat_map(|it| &it.stored));
     let mut spare = Vec::new();
     for (id, copies) in sources.findings {
         let is_spare = !wanted.contains(&id)

@@ -160,14 +160,20 @@ impl<'a> Recorder<'a> {
         Ok(new)
     }
 
-    /// Puts a graver or smaller example in the place of one that this hunt stored.
-    fn improve(&mut self, draft: Draft) -> Result<(), Error> {
-        let id = &draft.finding.id;
-        if self.ledger.stored.contains(id)
-            && draft.finding.merit() < self.findings[id].merit()
-            && self.store.replace(id, &draft.files())?
-        {
-            self.findings.insert(id.clone(), draft.finding);
+    /// Puts a graver or smaller example in the place of one that this hunt stored, and adds to its
+    /// symptoms.
+    fn improve(&mut self, mut draft: Draft) -> Result<(), Error> {
+        let id = &draft.finding.id.clone();
+        let Some(old) = self.findings.get_mut(id).filter(|_| self.ledger.stored.contains(id))
+        else {
+            return Ok(());
+        };
+        draft.finding.symptoms.extend(old.symptoms.iter().cloned());
+        if draft.finding.merit() < old.merit() && self.store.replace(id, &draft.files())? {
+            *old = draft.finding;
+        } else if old.symptoms != draft.finding.symptoms {
+            old.symptoms = draft.finding.symptoms;
+            self.store.amend(old)?;
         }
         Ok(())
     }

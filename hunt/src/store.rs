@@ -158,6 +158,14 @@ impl Store {
         Ok(swapped.is_ok())
     }
 
+    /// Writes the `finding.json` of one in `findings` anew.
+    pub fn amend(&self, finding: &Finding) -> Result<(), Error> {
+        self.overwrite(
+            Path::new(Shelf::Findings.name()).join(&finding.id).join(FINDING),
+            &json(finding),
+        )
+    }
+
     /// The ledgers go first: the summary can be made again from them.
     pub fn save(&self, hunts: Vec<Ledger>, summary: &Summary) -> Result<(), Error> {
         let progress = serde_json::to_vec(&Progress { format: FORMAT, hunts });
@@ -165,7 +173,7 @@ impl Store {
         self.overwrite(SUMMARY, &json(summary))
     }
 
-    fn overwrite(&self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+    fn overwrite(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<(), Error> {
         let (partial, path) = (self.root.join(".json.partial"), self.root.join(name));
         write(&partial, bytes)?;
         fs::rename(&partial, &path).map_err(Error::file("write", &path))

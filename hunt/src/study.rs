@@ -1,7 +1,7 @@
 //! Turns a fault that a hunt has met into a finding: shows it again alone, reduces it and ranks it.
 
 use lanehunt_generate::Target;
-use lanehunt_passes::{Flags, Runner};
+use lanehunt_passes::{Flags, Outcome, Runner};
 use lanehunt_refine::{Judgement, Trail, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -179,13 +179,13 @@ impl Task {
         finding.name_after(text);
         finding.impact = Impact::of(&finding.judgement, flags, text);
         setting.known.recognise(&mut finding, compilers)?;
-        let report = Report { finding: &finding, flags, source: text, target: None, demo: None };
-        let texts = [
-            ("original.ll", text.clone()),
-            ("reduced.ll", text.clone()),
-            ("report.md", report.to_string()),
-        ];
-        Ok(Studied::Found(Box::new(Draft { finding, texts: texts.into() })))
+        let mut target = None;
+        if let Verdict::Miscompile(_) = finding.judgement.verdict
+            && let Outcome::Output(output) = compilers.tested.run(flags, text.as_bytes())?
+        {
+            target = Some(output);
+        }
+        Ok(self.draft(finding, flags, text, target, None))
     }
 
     fn reduce(&self, setting: &Setting, compilers: &mut Compilers) -> Result<Studied, Error> {
@@ -225,21 +225,32 @@ impl Task {
             Verdict::Miscompile(fault) => Demo::new(&mut compilers.tested, reduced, fault)?,
             _ => None,
         };
+        Ok(self.draft(finding, flags, text, target, demo))
+    }
+
+    fn draft(
+        &self,
+        finding: Finding,
+        flags: &Flags,
+        source: &str,
+        target: Option<String>,
+        demo: Option<Demo>,
+    ) -> Studied {
         let report = Report {
             finding: &finding,
             flags,
-            source: text,
+            source,
             target: target.as_deref(),
             demo: demo.as_ref(),
         };
         let mut texts = vec![
             ("original.ll", self.text.clone()),
-            ("reduced.ll", text.clone()),
+            ("reduced.ll", source.to_owned()),
             ("report.md", report.to_string()),
         ];
         texts.extend(target.map(|target| ("output.ll", target)));
         texts.extend(demo.map(|demo| ("main.ll", demo.text)));
-        Ok(Studied::Found(Box::new(Draft { finding, texts })))
+        Studied::Found(Box::new(Draft { finding, texts }))
     }
 }
 

@@ -179,9 +179,10 @@ impl Report {
 
     /// Whether a finding that the summary does not list is an earlier hunt's. A hunt lists those of
     /// its own LLVM from the start, so one that a running or killed hunt lacks is newer than its
-    /// summary. A spare one is a shard's, and counts when shards are merged.
+    /// summary. A reduced spare one is a shard's, and counts when shards are merged.
     fn is_left_over(&self, example: &Example) -> bool {
-        let is_spare = example.folder.parent().is_some_and(|it| it.ends_with("spare"));
+        let is_spare = example.finding.reduced
+            && example.folder.parent().is_some_and(|it| it.ends_with("spare"));
         self.summary.as_ref().is_some_and(|summary| {
             let mut versions = summary.llvm_version.split(", ");
             !is_spare && (summary.finished || versions.all(|it| it != example.finding.llvm_version))
