@@ -14,6 +14,7 @@ mod prove;
 mod reduce;
 mod report;
 mod report_page;
+mod slurm;
 
 use std::fs;
 use std::path::{Path, PathBuf};
