@@ -7,7 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Args, value_parser};
 use lanehunt_generate::Target;
-use lanehunt_hunt::{Budget, Campaign, Event, Group, Known, Shard, Start, Summary, runnable};
+use lanehunt_hunt::{
+    Budget, Campaign, Corpus, Event, Group, Known, Shard, Sources, Start, Summary, runnable,
+};
 use lanehunt_passes::{Flags, Llvm};
 
 use crate::outcome::{describe, progress};
@@ -18,6 +20,9 @@ pub struct Hunt {
     /// The passes to hunt: slp, lv, gep, inline, mlir-inline, cost [default: all that can run]
     #[arg(value_name = "TARGET")]
     targets: Vec<Target>,
+    /// Mutate the modules in these files or folders under their RUN lines, instead of generating
+    #[arg(long, value_name = "DIR", num_args = 1..)]
+    from: Vec<PathBuf>,
     /// How long to hunt, such as 90s, 10m or 8h
     #[arg(long, default_value = "60s", value_parser = duration)]
     time: Duration,
@@ -74,13 +79,26 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Hunt {
+    fn load(&self, llvm: &Llvm, flags: &Flags) -> Result<Corpus> {
+        let sources = Sources { paths: &self.from, targets: &self.targets, flags, out: &self.out };
+        let corpus = sources.load(llvm, &mut |reason| eprintln!("Leaving out {reason}"))?;
+        let Corpus { files, functions, .. } = corpus;
+        let first = corpus.first_round();
+        eprintln!("Given: files {files}, functions {functions}; mutants follow program {first}");
+        Ok(corpus)
+    }
+
     pub fn execute(self, common: &Common) -> Result<u8> {
-        let (flags, llvm) = (Flags::parse(&self.flags)?, common.llvm()?);
+        let (flags, llvm) = (Flags::parse(&self.flags)?.with_absolute_plugins(), common.llvm()?);
         let skip = |target, reason| eprintln!("Leaving out {target}: {reason}");
-        let mut targets = runnable(&self.targets, &llvm, &flags, skip)?;
         let baseline = self.baseline.as_deref().map(|it| Llvm::find(Some(it))).transpose()?;
-        if let Some(baseline) = &baseline {
-            targets = runnable(&targets, baseline, &flags, skip)?;
+        let given = (!self.from.is_empty()).then(|| self.load(&llvm, &flags)).transpose()?;
+        let mut targets = vec![Target::Mutants];
+        if given.is_none() {
+            targets = runnable(&self.targets, &llvm, &flags, skip)?;
+            if let Some(baseline) = &baseline {
+                targets = runnable(&targets, baseline, &flags, skip)?;
+            }
         }
         let mut known = Known::default();
         self.known.iter().try_for_each(|folder| known.add_folder(folder))?;
@@ -92,6 +110,7 @@ impl Hunt {
             flags,
             llvm,
             targets,
+            given,
             budget: self.programs.map_or(Budget::Time(self.time), Budget::Programs),
             seed: self.seed,
             shard: self.shard.unwrap_or(Shard::WHOLE),

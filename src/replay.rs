@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use lanehunt_hunt::{Finding, Presence, Replayed, finding_folders, replay};
-use lanehunt_passes::Runner;
+use lanehunt_passes::{Flags, Runner};
 use serde::Serialize;
 
 use crate::{Common, FAULT, print};
@@ -22,6 +22,9 @@ Exit status: 0 all are absent, 1 one is present, 125 cannot tell, 2 bad usage or
 pub struct Replay {
     /// A hunt's folder, or the folder of one finding
     dir: PathBuf,
+    /// Flags for opt, in place of the RUN lines; a plugin is loaded only from here
+    #[arg(last = true)]
+    flags: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -34,13 +37,13 @@ struct Line {
     reason: String,
 }
 
-fn replay_one(runner: &mut Runner, folder: &Path) -> Line {
+fn replay_one(runner: &mut Runner, folder: &Path, flags: Option<&Flags>) -> Line {
     let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let (presence, llvm) = (Presence::Unknown, runner.llvm().to_string());
     let mut line = Line { id, presence, group: String::new(), llvm, reason: String::new() };
     let answer = Finding::load(folder).and_then(|finding| {
         (line.id, line.group) = (finding.id.clone(), finding.group.clone());
-        replay(runner, &finding, folder)
+        replay(runner, &finding, folder, flags)
     });
     let replayed = answer.unwrap_or_else(|it| Replayed::unknown(it.to_string()));
     (line.presence, line.reason) = (replayed.presence, replayed.reason);
@@ -49,6 +52,7 @@ fn replay_one(runner: &mut Runner, folder: &Path) -> Line {
 
 impl Replay {
     pub fn execute(self, common: &Common) -> Result<u8> {
+        let flags = (!self.flags.is_empty()).then(|| Flags::parse(&self.flags)).transpose()?;
         let folders = finding_folders(&self.dir)?;
         ensure!(!folders.is_empty(), "{} holds no finding", self.dir.display());
         let mut runner = match common.runner() {
@@ -64,7 +68,7 @@ impl Replay {
         }
         let mut seen = Vec::new();
         for folder in &folders {
-            let line = replay_one(&mut runner, folder);
+            let line = replay_one(&mut runner, folder, flags.as_ref());
             seen.push(line.presence);
             let detail = if line.reason.is_empty() { &line.group } else { &line.reason };
             let detail = detail.lines().next().unwrap_or_default();

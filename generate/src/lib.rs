@@ -30,6 +30,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 use serde::{Deserialize, Serialize};
 
+pub use lv::KEEP_SUMS_IN_ORDER;
 pub use mutate::{mutate, mutations};
 
 /// The bytes that a seeded program draws from.
@@ -45,9 +46,12 @@ pub enum Target {
     Inline,
     MlirInline,
     Cost,
+    /// Mutants of the modules that a hunt is given, or else of the other targets' programs.
+    Mutants,
 }
 
 impl Target {
+    /// Those that have a generator of their own.
     pub const ALL: [Self; 6] =
         [Self::Slp, Self::Lv, Self::Gep, Self::Inline, Self::MlirInline, Self::Cost];
 
@@ -59,6 +63,7 @@ impl Target {
             Self::Inline => "inline",
             Self::MlirInline => "mlir-inline",
             Self::Cost => "cost",
+            Self::Mutants => "mutants",
         }
     }
 
@@ -73,6 +78,7 @@ impl Target {
             Self::Gep => names(gep::SHARES),
             Self::Inline | Self::MlirInline => names(inline::SHARES),
             Self::Cost => names(cost::SHARES),
+            Self::Mutants => mutations(),
         }
     }
 }
@@ -91,7 +97,8 @@ impl FromStr for Target {
     type Err = UnknownTarget;
 
     fn from_str(name: &str) -> Result<Self, UnknownTarget> {
-        let found = Self::ALL.into_iter().find(|target| target.name() == name);
+        let found =
+            Self::ALL.into_iter().chain([Self::Mutants]).find(|target| target.name() == name);
         found.ok_or_else(|| UnknownTarget(name.to_owned()))
     }
 }
@@ -123,6 +130,7 @@ pub fn generate(target: Target, llvm: LlvmVersion, u: &mut Unstructured) -> Prog
         Target::Inline => inline::generate(inline::Inliner::Llvm, llvm, u),
         Target::MlirInline => inline::generate(inline::Inliner::Mlir, llvm, u),
         Target::Cost => cost::generate(llvm, u),
+        Target::Mutants => mutate::generate(llvm, u),
     }
 }
 

@@ -42,6 +42,8 @@ pub struct Campaign {
     pub llvm: Llvm,
     /// They share the budget equally. At least one.
     pub targets: Vec<Target>,
+    /// What to mutate, in place of generating. The one target is then [`Target::Mutants`].
+    pub given: Option<crate::Corpus>,
     /// Laid over each program's own.
     pub flags: Flags,
     pub budget: Budget,

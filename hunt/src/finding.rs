@@ -31,6 +31,9 @@ pub struct Finding {
     pub seed: u64,
     pub program: u64,
     pub features: Vec<String>,
+    /// The function under `--from` that the program was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<crate::Origin>,
     #[serde(default)]
     pub reduced: bool,
     /// Zero unless it is reduced.
@@ -87,6 +90,7 @@ impl Finding {
             seed,
             program: task.place.index,
             features: task.features.clone(),
+            origin: task.origin.clone(),
             reduced: false,
             instructions: 0,
             impact: Impact::default(),

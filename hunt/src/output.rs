@@ -14,12 +14,17 @@ pub(crate) enum Failure {
     Inconclusive(String),
 }
 
+/// LLVM's `message` about a module that we printed, without its place there.
+pub(crate) fn refusal(message: &str) -> String {
+    let first = message.lines().next().unwrap_or_default();
+    let reason = first.split_once("error: ").map_or(first, |(_, reason)| reason);
+    format!("LLVM refuses it: {reason}")
+}
+
 impl Failure {
     /// LLVM refused a module that we printed.
     pub fn rejected(message: &str) -> Self {
-        let first = message.lines().next().unwrap_or_default();
-        let reason = first.split_once("error: ").map_or(first, |(_, reason)| reason);
-        Self::Inconclusive(format!("LLVM refuses it: {reason}"))
+        Self::Inconclusive(refusal(message))
     }
 
     pub fn judgement(&self, function: &str) -> Judgement {

@@ -4,7 +4,7 @@ use lanehunt_generate::{Program, from_seed};
 
 use crate::triage::Place;
 use crate::trial::dialect;
-use crate::{Campaign, Error};
+use crate::{Campaign, Error, Origin};
 
 impl Campaign {
     /// The release to write programs for, which the baseline must read too.
@@ -14,6 +14,14 @@ impl Campaign {
     }
 
     pub(crate) fn program(&self, Place { index, target }: Place) -> Result<Program, Error> {
-        Ok(from_seed(target, self.dialect()?, self.seed(), index))
+        let (llvm, seed) = (self.dialect()?, self.seed());
+        Ok(match &self.given {
+            Some(corpus) => corpus.program(llvm, seed, index),
+            None => from_seed(target, llvm, seed, index),
+        })
+    }
+
+    pub(crate) fn origin(&self, place: Place) -> Option<Origin> {
+        Some(self.given.as_ref()?.origin(self.seed(), place.index))
     }
 }

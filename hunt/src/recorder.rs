@@ -125,6 +125,7 @@ impl<'a> Recorder<'a> {
         };
         let has_failed_alone = is_slow && matches!(judgement.verdict, Verdict::Crash { .. });
         let mut task = Task::new(place.index, &trial, judgement, symptom);
+        task.origin = self.campaign.origin(place);
         (task.is_first, task.has_failed_alone) = (!is_repeat, has_failed_alone);
         if triage.admit(&task.symptom, task.pick(&trial.flags, seconds), policy) {
             waiting.push(task.clone());

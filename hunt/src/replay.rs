@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lanehunt_passes::Runner;
+use lanehunt_passes::{Flags, Runner};
 use lanehunt_refine::{Judgement, Oracle, Verdict};
 
 use crate::reduction::{Case, Lead, sight};
@@ -34,8 +34,18 @@ impl Replayed {
 ///
 /// One cause shows as different kinds, and one crash with different frames, from build to build. So
 /// any fault with the same verdict counts.
-pub fn replay(runner: &mut Runner, finding: &Finding, folder: &Path) -> Result<Replayed, Error> {
-    replay_text(runner, finding, &Input::open(&folder.join("reduced.ll"))?)
+/// The `given` flags take the place of its RUN line, which may not load a plugin.
+pub fn replay(
+    runner: &mut Runner,
+    finding: &Finding,
+    folder: &Path,
+    given: Option<&Flags>,
+) -> Result<Replayed, Error> {
+    let stored = Input::open(&folder.join("reduced.ll"))?;
+    match given {
+        Some(flags) => replay_under(runner, finding, &stored, flags.clone()),
+        None => replay_text(runner, finding, &stored),
+    }
 }
 
 pub(crate) fn replay_text(
@@ -45,6 +55,15 @@ pub(crate) fn replay_text(
 ) -> Result<Replayed, Error> {
     let flags = stored.run_lines()?.into_iter().next();
     let flags = flags.ok_or_else(|| Error::Input(format!("{} has no RUN line", stored.name)))?;
+    replay_under(runner, finding, stored, flags)
+}
+
+fn replay_under(
+    runner: &mut Runner,
+    finding: &Finding,
+    stored: &Input,
+    flags: Flags,
+) -> Result<Replayed, Error> {
     let case = Case { module: stored.parse()?, flags };
     if let Verdict::Suspicious(appraisal) = &finding.judgement.verdict {
         let (presence, reason) = Appraiser::presence(runner, &case.flags, &case.module, appraisal)?;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use lanehunt_passes::Flags;
+use lanehunt_passes::{Flags, run_lines};
 use lanehunt_refine::Verdict;
 
 use crate::demo::Demo;
@@ -45,6 +45,7 @@ impl Report<'_> {
         let facts = [
             ("compiler", llvm.clone()),
             ("signature", group.clone()),
+            ("made from", self.finding.origin.iter().map(ToString::to_string).collect()),
             ("impact", impact.to_string()),
             ("known as", self.finding.known.clone().unwrap_or_default()),
             ("affected", affected.join(", ") + only),
@@ -60,11 +61,18 @@ impl Report<'_> {
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Self { finding, flags, .. } = self;
-        let done = if finding.reduced { "generated and reduced" } else { "generated" };
+        let made = if finding.origin.is_some() { "derived" } else { "generated" };
+        let done = if finding.reduced { format!("{made} and reduced") } else { made.to_owned() };
         writeln!(f, "# {}\n\nA fuzzer, lanehunt, {done} this program.\n", finding.id)?;
         writeln!(f, "{}", fenced("text", &self.facts()))?;
+        // No file may make lanehunt load a plugin, so such flags have to be given again.
+        let given = match run_lines(&flags.run_line()) {
+            Ok(_) => String::new(),
+            Err(_) if flags.is_mlir() => format!(" -- {flags}"),
+            Err(_) => format!(" --llvm opt -- {flags}"),
+        };
         let commands = format!(
-            "{}\n{}",
+            "{}\n{}{given}",
             flags.command("reduced.ll"),
             showing(&finding.judgement.verdict, "reduced.ll")
         );

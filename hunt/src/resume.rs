@@ -33,7 +33,8 @@ impl Campaign {
         let Self { targets, flags, budget, proof_share, reduces, .. } = self;
         let size = |llvm: &Llvm| fs::metadata(&llvm.path).map(|it| it.len()).ok();
         let llvms = Vec::from_iter(self.compilers().map(|it| (&it.version, it.route, size(it))));
-        let choices = (targets, flags.words(), budget, proof_share, reduces);
+        let given = self.given.as_ref().map(crate::Corpus::digest);
+        let choices = (targets, flags.words(), budget, proof_share, reduces, given);
         let (own, has_baseline) = (env!("CARGO_PKG_VERSION"), self.baseline.is_some());
         digest::name(format!("{:?}", (own, llvms, has_baseline, choices)))
     }
@@ -43,7 +44,8 @@ impl Campaign {
         let stamp = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
         let own = env::current_exe().and_then(fs::metadata).map(|it| it.len()).ok();
         let llvms = Vec::from_iter(self.compilers().map(|it| (&it.path, stamp(&it.path))));
-        digest::name(format!("{:?}", (own, llvms)))
+        let plugins = Vec::from_iter(self.flags.plugins().map(|it| stamp(it.as_ref())));
+        digest::name(format!("{:?}", (own, llvms, plugins)))
     }
 
     pub(crate) fn ledger(&self) -> Result<(Ledger, Start), Error> {

@@ -27,6 +27,8 @@ pub(crate) struct Task {
     /// The module under its RUN line.
     text: String,
     pub features: Vec<String>,
+    #[serde(default)]
+    pub origin: Option<crate::Origin>,
     judgement: Judgement,
     pub symptom: String,
     /// Whether no earlier fault had its symptom.
@@ -83,6 +85,7 @@ impl Task {
             flags: trial.flags.words(),
             text: trial.text.clone(),
             features: trial.features.iter().map(|&it| it.to_owned()).collect(),
+            origin: None,
             judgement,
             symptom,
             is_first: true,

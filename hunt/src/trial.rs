@@ -30,6 +30,7 @@ pub fn runnable(
 ) -> Result<Vec<Target>, Error> {
     let is_wanted = |target: &Target| named.is_empty() || named.contains(target);
     let mut targets: Vec<Target> = Target::ALL.into_iter().filter(is_wanted).collect();
+    targets.extend(named.iter().find(|&&it| it == Target::Mutants));
     let runs_mlir = |target: &Target| *target == Target::MlirInline;
     if *extra != Flags::default() {
         let has_other = targets.iter().any(|target| runs_mlir(target) != extra.is_mlir());

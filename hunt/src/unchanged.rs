@@ -1,8 +1,8 @@
 //! Tells a module that a pass left alone from one that it changed.
 
 use lanehunt_ir::{
-    AttrList, ConstId, ConstKind, GlobalKind, LlvmVersion, MdBody, Module, Op, Type, Value,
-    print_module,
+    Attr, AttrList, ConstId, ConstKind, Function, GlobalKind, LlvmVersion, MdBody, Module, Op,
+    Type, Value, print_module,
 };
 
 /// Whether `target` is `source` as LLVM reads and prints it. In doubt it is not.
@@ -19,8 +19,8 @@ pub(crate) fn is_unchanged(source: &Module, target: &Module) -> bool {
 }
 
 /// Evens out what changes in any module on its way through LLVM: the file's name, the attributes of
-/// intrinsics, the spelling of constant vectors and of debug info, and the order of attributes,
-/// attachments, variables and declarations.
+/// intrinsics, the CPU that `-mcpu` writes in, implied alignments, the spelling of constant vectors
+/// and of debug info, and the order of attributes, attachments, variables and declarations.
 fn respell(mut module: Module) -> String {
     module.source_filename = None;
     module.named_metadata.clear();
@@ -35,7 +35,11 @@ fn respell(mut module: Module) -> String {
         if global.name.starts_with("llvm.") {
             function.attrs = Default::default();
         }
+        let is_machine = |attr: &&Attr| matches!(attr, Attr::String(key, _) if key == "target-cpu" || key == "target-features");
+        function.attrs.function =
+            function.attrs.function.iter().filter(|it| !is_machine(it)).cloned().collect();
         sort(&mut function.attrs);
+        state_alignments(&module, function);
         // The numbers of attribute groups would follow the order of declarations.
         if function.is_declaration() && !function.attrs.function.is_empty() {
             let attrs = std::mem::take(&mut function.attrs.function);
@@ -61,6 +65,20 @@ fn respell(mut module: Module) -> String {
         (line.starts_with("declare ") || line.starts_with('@')).then_some(line)
     });
     lines.join("\n")
+}
+
+fn state_alignments(module: &Module, function: &mut Function) {
+    for id in function.insts.keys() {
+        let inst = &function.insts[id];
+        let stored = inst.operands.first().and_then(|&value| module.type_of(function, value));
+        let inst = &mut function.insts[id];
+        let (access, ty) = match (&mut inst.op, stored) {
+            (Op::Load(access), _) => (access, inst.ty),
+            (Op::Store(access), Some(ty)) => (access, ty),
+            _ => continue,
+        };
+        access.align.get_or_insert_with(|| module.layout.abi_align(&module.types, ty));
+    }
 }
 
 fn sort(list: &mut AttrList) {

@@ -58,7 +58,8 @@ fn items(module: &str) -> Option<(String, Vec<Item<'_>>)> {
         let text;
         (text, rest) = rest.split_at(length);
         let sigil = match text.split([' ', '\n']).next()? {
-            "" | ";" | "source_filename" => continue,
+            // The pass `debugify` counts there what it has added to the whole module.
+            "" | ";" | "source_filename" | "!llvm.debugify" => continue,
             "target" => {
                 header += text;
                 continue;

@@ -118,6 +118,28 @@ impl Flags {
         Self { options: kept.concat(), ..self.clone() }
     }
 
+    /// The libraries that these flags load.
+    pub fn plugins(&self) -> impl Iterator<Item = &str> {
+        self.options().into_iter().filter_map(|words| match split_flag(&words[0])? {
+            ("load" | "load-pass-plugin", path) => path.or(words.get(1).map(String::as_str)),
+            _ => None,
+        })
+    }
+
+    /// These flags as they can be run from any folder. A plugin's bare name is searched for, and stays.
+    pub fn with_absolute_plugins(&self) -> Self {
+        let mut flags = self.clone();
+        for plugin in self.plugins().filter(|path| path.contains('/')) {
+            let Ok(absolute) = std::path::absolute(plugin) else { continue };
+            for word in &mut flags.options {
+                let flag =
+                    word.strip_suffix(plugin).filter(|it| it.is_empty() || it.ends_with('='));
+                *word = flag.map_or(word.clone(), |flag| format!("{flag}{}", absolute.display()));
+            }
+        }
+        flags
+    }
+
     /// These flags, each time without one option, target feature or stage.
     pub fn each_with_one_less(&self) -> Vec<Self> {
         fn without<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {

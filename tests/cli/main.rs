@@ -4,6 +4,7 @@ mod burial;
 mod check;
 mod cost;
 mod double_credit;
+mod from;
 mod hunt;
 mod hunt_cost;
 mod inliners;

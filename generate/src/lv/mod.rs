@@ -17,6 +17,7 @@ use arbitrary::Unstructured;
 use lanehunt_ir::{Attr, BlockId, LlvmVersion, Value};
 
 use self::memory::Memory;
+pub use self::options::KEEP_SUMS_IN_ORDER;
 use self::options::Options;
 use crate::Program;
 use crate::builder::Builder;

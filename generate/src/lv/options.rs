@@ -14,8 +14,10 @@ use crate::ty::Ty;
 /// A flag, and the first release that has it.
 type Flag = (&'static str, u32);
 
-/// A forced width would otherwise let the pass reorder strict floating-point sums.
-const STRICT: Flag = ("-hints-allow-reordering=false", 0);
+/// Without this flag, a forced width or a loop hint lets the pass reorder strict floating-point sums.
+pub const KEEP_SUMS_IN_ORDER: &str = "-hints-allow-reordering=false";
+
+const STRICT: Flag = (KEEP_SUMS_IN_ORDER, 0);
 const ORDERED: Flag = ("-force-ordered-reductions", 0);
 const IN_LOOP: Flag = ("-prefer-inloop-reductions", 0);
 const GROUPS: Flag = ("-enable-interleaved-mem-accesses", 0);

@@ -23,6 +23,7 @@ use lanehunt_ir::{
 use crate::builder::Builder;
 use crate::dice::Dice;
 use crate::features::Feature;
+use crate::{KEEP_SUMS_IN_ORDER, Program, Target};
 use edit::Role;
 use loops::Loop;
 
@@ -110,6 +111,19 @@ pub fn mutate(
     *module = mutator.b.module;
     *module.globals[function].function_mut().expect("it is a function") = mutator.b.function;
     done
+}
+
+/// A mutant of a generated program.
+pub(crate) fn generate(llvm: LlvmVersion, u: &mut Unstructured) -> Program {
+    let target = Dice::new(u).pick(&[Target::Slp, Target::Lv, Target::Gep, Target::Inline]);
+    let Program { mut module, mut flags, .. } = crate::generate(target, llvm, u);
+    let functions = Vec::from_iter(module.definitions().map(|(id, _)| id));
+    let function = Dice::new(u).pick(&functions);
+    let features = mutate(&mut module, function, llvm, u);
+    if target == Target::Lv && !flags.iter().any(|flag| flag == KEEP_SUMS_IN_ORDER) {
+        flags.push(KEEP_SUMS_IN_ORDER.to_owned());
+    }
+    Program { module, flags, features }
 }
 
 /// Whether the verifier has rules about what may stand between the instructions of `function`.
