@@ -1,5 +1,7 @@
 //! Loads and stores, lane by lane: a lane that is off touches nothing, and lanes go in order.
 
+use std::cmp::Reverse;
+
 use lanehunt_ir::{IntPredicate, ModRef};
 use lanehunt_semantics::{
     Addressing, Domain, Field, Guard, IntOp, Lanes, Rule, Scalar, Shape, Transfer, Update,
@@ -145,7 +147,10 @@ impl Case<'_, '_> {
             });
             let mut candidates = fits.find(|candidates| !candidates.is_empty())?;
             candidates.sort_by_key(|&(access, write)| {
-                !(access.writes && Some(self.memory[0].writes[write].lane.bits) == bits)
+                let is_same = access.writes && Some(self.memory[0].writes[write].lane.bits) == bits;
+                // A store that is sunk out of a loop stands for the last of the source's.
+                let is_sunk = writes && !is_same && self.leg.is_some();
+                (!is_same, is_sunk.then_some(Reverse(write)))
             });
             let mut alike = self.memory[0]
                 .by_start

@@ -1,11 +1,12 @@
 //! What one instruction does to terms and to memory.
 
 use lanehunt_ir::Value;
-use lanehunt_semantics::{Action, Guard, Lanes, evaluate, scope_list};
+use lanehunt_semantics::{Action, Guard, IntOp, LaneOp, Lanes, Pure, evaluate, scope_list};
 
-use crate::case::{Case, Stop};
+use crate::case::{Case, Side, Stop};
 use crate::lanes::Lane;
 use crate::program::Step;
+use crate::terms::{Choice, FALSE};
 
 impl Case<'_, '_> {
     pub fn act(
@@ -17,6 +18,11 @@ impl Case<'_, '_> {
     ) -> Result<(), Stop> {
         let claims = |case: &mut Self| case.claims(step.claim.as_deref());
         match &step.lowered.action {
+            Action::Pure(Pure::PartialReduce(rule))
+                if self.side == Side::Target && rule.op == LaneOp::Int(IntOp::Add) =>
+            {
+                self.partial_sums(operands[0], operands[1], out)
+            }
             Action::Pure(pure) => evaluate(self, pure, operands, guard, out)?,
             Action::Gep(gep) => {
                 for lane in 0..gep.lanes as usize {
@@ -67,5 +73,20 @@ impl Case<'_, '_> {
             Action::Call | Action::Alloca { .. } => unreachable!("these need their frame"),
         }
         Ok(())
+    }
+
+    /// LLVM does not say which lane each addend goes to. The target must be right for any lanes
+    /// that have the right total, and with poison from any addend in all of them.
+    fn partial_sums(&mut self, sums: &[Lane], addends: &[Lane], out: &mut Vec<Lane>) {
+        let all: Vec<_> = sums.iter().chain(addends).map(|&lane| self.resolve(lane)).collect();
+        let width = self.t.width(all[0].bits);
+        let poison = self.t.any(&all.iter().map(|lane| lane.poison).collect::<Vec<_>>());
+        let mut rest: Vec<_> = all.iter().map(|lane| (lane.bits, 1)).collect();
+        let shares: Vec<_> =
+            sums[1..].iter().map(|_| self.choice(Choice::Share, &[], width)).collect();
+        rest.extend(shares.iter().map(|&share| (share, u128::MAX)));
+        let first = self.t.combine(width, &rest, 0);
+        out.extend([first].into_iter().chain(shares).map(|bits| Lane::new(bits, poison)));
+        self.stand_ins.push(FALSE);
     }
 }

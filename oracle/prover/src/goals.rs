@@ -82,8 +82,8 @@ impl Goals {
         }
         let mut premises = None;
         for goal in &self.goals {
-            let premises = premises.get_or_insert_with(|| self.index_premises(t));
-            match self.try_locally(t, asker, *goal, premises) {
+            let premises = premises.get_or_insert_with(|| Self::index(t, &self.premises));
+            match Self::try_locally(t, asker, *goal, premises) {
                 Answer::Unsatisfiable => continue,
                 // More premises seldom make a query easier.
                 Answer::Unknown => return Decision::Open(GAVE_UP),
@@ -100,14 +100,13 @@ impl Goals {
     }
 
     /// Each premise with its unknowns.
-    pub fn index_premises(&self, t: &Terms) -> Vec<(Term, FxHashSet<Term>)> {
-        self.premises.iter().map(|&premise| (premise, leaves(t, &[premise]))).collect()
+    pub fn index(t: &Terms, premises: &[Term]) -> Vec<(Term, FxHashSet<Term>)> {
+        premises.iter().map(|&premise| (premise, leaves(t, &[premise]))).collect()
     }
 
     /// Tries a goal with only the premises that speak of nothing but its own unknowns and of
     /// objects' bounds. Lanes and iterations then give the same query, which is answered once.
     pub fn try_locally(
-        &self,
         t: &mut Terms,
         asker: &mut Asker,
         goal: Goal,

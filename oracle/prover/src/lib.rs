@@ -32,6 +32,7 @@ mod flow;
 mod goals;
 mod induction;
 mod lanes;
+mod layers;
 mod memory;
 mod model;
 mod program;
@@ -46,5 +47,5 @@ mod terms;
 mod volatile;
 
 pub use induction::Failure;
-pub use prove::{Limits, Outcome, Proof, Task, is_proved_by_induction, prove};
+pub use prove::{Limits, Outcome, Proof, Task, prove, prove_by_induction};
 pub use solver::{Solver, keep_queries_in};

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::aliasing::{Claims, Span};
-use crate::case::{Case, Choosing, Side, Stop, unsupported};
+use crate::case::{Case, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::roots::Origin;
 use crate::terms::{Args, FALSE, Kind, TRUE, Term};
@@ -30,7 +30,7 @@ pub struct Write {
     pub access: Access,
     pub scalar: Scalar,
     pub lane: Lane,
-    twin: Option<usize>,
+    pub twin: Option<usize>,
     /// The lane as plain bits, once something has needed that.
     pub exposed: Option<Lane>,
 }
@@ -136,7 +136,7 @@ impl Case<'_, '_> {
     }
 
     /// The lane of a write as plain bits.
-    fn exposed(&mut self, side: Side, index: usize) -> Result<Lane, Stop> {
+    pub fn exposed(&mut self, side: Side, index: usize) -> Result<Lane, Stop> {
         let write = self.memory[side as usize].writes[index];
         if let Some(exposed) = write.exposed {
             return Ok(exposed);
@@ -202,7 +202,7 @@ impl Case<'_, '_> {
             .map(|&index| self.memory[side as usize].writes[index].access.span)
             .collect();
         if spans.iter().any(|written| written.base != span.base) {
-            return Ok((self.layered(side, span, scalar, visible)?, Found::Layered));
+            return Ok((self.layered(side, span, scalar, &visible)?, Found::Layered));
         }
         if spans.iter().any(|written| written.start > span.start || written.end < span.end) {
             return Ok((self.pieced(side, span, guard, scalar)?, Found::Pieced));
@@ -344,52 +344,6 @@ impl Case<'_, '_> {
         )
     }
 
-    /// A read through writes that may or may not overlap it. Those that are apart from each other
-    /// are put in one order, whichever order a side made them in.
-    fn layered(
-        &mut self,
-        side: Side,
-        span: Span,
-        scalar: Scalar,
-        mut visible: Vec<usize>,
-    ) -> Result<Lane, Stop> {
-        if scalar.is_ptr() || self.roots[span.root].origin == Origin::Stack {
-            return unsupported(
-                "a read of a pointer or of the stack that may or may not see a write",
-            );
-        }
-        visible.reverse();
-        for placed in 1..visible.len() {
-            for at in (1..=placed).rev() {
-                let [earlier, later] = [at - 1, at]
-                    .map(|at| self.memory[side as usize].writes[visible[at]].access.span);
-                if (earlier.base, earlier.start) <= (later.base, later.start)
-                    || !self.is_apart(earlier, later)
-                {
-                    break;
-                }
-                self.t.work += 1;
-                visible.swap(at - 1, at);
-            }
-        }
-        let mut below = self.contents;
-        for index in visible {
-            let (access, lane) =
-                (self.memory[side as usize].writes[index].access, self.exposed(side, index)?);
-            if lane.undef != FALSE {
-                return unsupported("undef in memory that a read may or may not see");
-            }
-            let args: Args = [access.guard, self.address(access.span), lane.bits, lane.poison]
-                .into_iter()
-                .chain(below)
-                .collect();
-            below = Some(self.t.intern(Kind::Layer, 1, &args));
-        }
-        let address = self.address(span);
-        self.memory[0].initial_reads.insert((address, scalar));
-        Ok(self.through(address, below, scalar))
-    }
-
     /// `twin` is the source's write of the same bytes, if it has one.
     pub fn write(&mut self, access: Access, scalar: Scalar, lane: Lane, twin: Option<usize>) {
         self.memory[self.side as usize].writes.push(Write {
@@ -399,24 +353,5 @@ impl Case<'_, '_> {
             twin,
             exposed: None,
         });
-    }
-
-    /// The source's write of the same bits with at least as much poison and freedom. Other reads may
-    /// as well see that: it only makes the target worse, and it makes the two sides' terms equal.
-    fn stand_in(&mut self, write: Write) -> Option<usize> {
-        let (twin, lane) = (write.twin?, write.lane);
-        let theirs = self.memory[0].writes[twin];
-        let is_alike = (theirs.scalar, theirs.lane.bits, theirs.lane.undef)
-            == (write.scalar, lane.bits, lane.undef)
-            && (self.mode.choosing == Choosing::Alike
-                || self.source_choices.is_empty() && write.scalar.format().is_none());
-        let freedoms = |lane: Lane| [lane.poison, lane.any_nan, lane.any_zero];
-        let is_no_freer = is_alike
-            && freedoms(lane).into_iter().zip(freedoms(theirs.lane)).all(|(own, theirs)| {
-                let here = self.t.and(write.access.guard, own);
-                self.facts.implies(self.t, here, theirs)
-            });
-        self.stand_ins.extend((is_no_freer && theirs.lane != lane).then_some(FALSE));
-        is_no_freer.then_some(twin)
     }
 }

@@ -89,17 +89,18 @@ pub(crate) struct Prover<'a, 'm> {
     pub synchronizes: bool,
 }
 
-/// Whether induction by itself proves a pair at its first vscale, so that tests can hold it to faults
-/// that unrolling would find first.
-pub fn is_proved_by_induction(task: &Task, limits: Limits, solver: &mut Solver) -> bool {
-    let Ok(programs) = lower(task, task.vscales.first().copied()) else { return false };
+/// Proves a pair at its first vscale by induction alone, so that tests can hold that to faults which
+/// unrolling would find first. The error says what is left open.
+pub fn prove_by_induction(task: &Task, limits: Limits, solver: &mut Solver) -> Result<(), String> {
+    let programs =
+        lower(task, task.vscales.first().copied()).map_err(|outcome| format!("{outcome:?}"))?;
     let mut asker =
         Asker::new(std::mem::take(solver), limits.query_effort, limits.induction_effort);
     let mode = Mode { choosing: Choosing::Alike, regroups: true };
     let outcome =
         induction::prove(&mut Terms::default(), &programs, mode, limits.work, &mut asker, false);
     *solver = asker.solver;
-    outcome.is_ok()
+    outcome.map(drop).map_err(|failure| failure.obligation)
 }
 
 pub fn prove(task: &Task, limits: Limits, solver: &mut Solver) -> Proof {
@@ -166,7 +167,8 @@ impl<'m> Prover<'_, 'm> {
             self.vscale = vscale;
             let reached = self.at_vscale();
             last_cost = self.t.work - started;
-            let has_bounds = matches!(reached, Ok(Some(_)) if !self.is_vacuous)
+            // A source with a long constant trip count never gets to its end within the bounds.
+            let has_bounds = matches!(reached, Ok(Some(_)) if !self.is_vacuous || self.cut_at.is_some())
                 || matches!(reached, Err(Outcome::GaveUp(_)));
             if bounds.is_empty()
                 && has_bounds

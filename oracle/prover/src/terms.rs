@@ -66,6 +66,8 @@ pub enum Choice {
     Fusion,
     Signalling,
     StackAddress,
+    /// A lane of a partial reduction.
+    Share,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -249,6 +251,10 @@ impl Terms {
     /// Whether an unknown stands for a choice, which may have an old name and yet be made anew.
     pub fn is_chosen(&self, leaf: Term) -> bool {
         matches!(self[leaf].kind, Kind::Var(Unknown::Choice { .. } | Unknown::Anything(_)))
+    }
+
+    pub fn is_turn(&self, term: Term) -> bool {
+        matches!(self[term].kind, Kind::Var(Unknown::Turn(_)))
     }
 
     pub fn all(&mut self, conditions: &[Term]) -> Term {

@@ -10,7 +10,7 @@ use lanehunt_ir::{
     verify,
 };
 use lanehunt_passes::{Limits, Llvm, Outcome, Runner};
-use lanehunt_prover::{Solver, Task, is_proved_by_induction};
+use lanehunt_prover::{Solver, Task, prove_by_induction};
 use lanehunt_refine::{Effort, Miscompile, Options, Oracle, Pair, Verdict, judge, pair_by_name};
 
 const OPTIONS: Options = Options { effort: Effort::Quick, flags_are_local: true };
@@ -179,7 +179,12 @@ fn holds_against_runs(target: Target, programs: u64) {
 }
 
 /// At the least vscale, unless one is given. An `effort` of 15 is about that of `check`.
-fn by_induction(pair: &Pair, vscale: Option<u32>, effort: u32, solver: &mut Solver) -> bool {
+fn by_induction(
+    pair: &Pair,
+    vscale: Option<u32>,
+    effort: u32,
+    solver: &mut Solver,
+) -> Result<(), String> {
     let [source, target] = [pair.source, pair.target].map(|side| (side.module, side.function()));
     let least = source.1.attrs.function.iter().find_map(|attr| match attr {
         Attr::VScaleRange { min, .. } => Some(*min),
@@ -200,11 +205,26 @@ fn by_induction(pair: &Pair, vscale: Option<u32>, effort: u32, solver: &mut Solv
         induction_effort: work,
         audit: false,
     };
-    is_proved_by_induction(&task, limits, solver)
+    prove_by_induction(&task, limits, solver)
 }
 
 fn is_vectorized(module: &Module) -> bool {
     print_module(module, LlvmVersion::LATEST).contains("vector.body")
+}
+
+/// What becomes of a loop on which induction leaves an obligation open.
+fn by_unrolling(pair: &Pair, obligation: &str) -> String {
+    match judge(pair, &OPTIONS, Oracle::ProveOnly).verdict {
+        // A constant trip count is unrolled whole.
+        Verdict::Proved { .. } => "proved".into(),
+        Verdict::Bounded { bounds, .. }
+            if ["vscale", "every trip"].iter().any(|start| bounds.starts_with(start)) =>
+        {
+            "proved".into()
+        }
+        Verdict::Miscompile(_) => "miscompiled, as the prover shows".into(),
+        _ => format!("open: {obligation}"),
+    }
 }
 
 #[test]
@@ -215,21 +235,14 @@ fn most_vectorized_loops_are_proved_for_every_trip_count() {
     let loops = outputs(Target::Lv, seed, &mut runner).filter(|(.., target)| is_vectorized(target));
     for (_, source, target) in loops.take(count) {
         let pair = pair_by_name(&source, &target).unwrap()[0];
-        // A constant trip count is unrolled whole.
-        let is_unrolled = || match judge(&pair, &OPTIONS, Oracle::ProveOnly).verdict {
-            Verdict::Bounded { bounds, .. } => {
-                ["vscale", "every trip"].iter().any(|it| bounds.starts_with(it))
-            }
-            verdict => verdict.name() == "proved",
-        };
         let outcome = match judge(&pair, &OPTIONS, Oracle::Test).verdict {
-            Verdict::Miscompile(_) => "miscompiled",
-            _ if by_induction(&pair, None, 15, &mut solver) || is_unrolled() => "proved",
-            _ => "open",
+            Verdict::Miscompile(_) => "miscompiled, as runs show".into(),
+            _ => by_induction(&pair, None, 15, &mut solver)
+                .map_or_else(|obligation| by_unrolling(&pair, &obligation), |()| "proved".into()),
         };
         *tally.entry(outcome).or_default() += 1;
     }
-    println!("{tally:?}");
+    println!("{tally:#?}");
     assert!(2 * tally["proved"] >= count, "{tally:?}");
 }
 
@@ -241,7 +254,7 @@ fn induction_proves_no_planted_fault() {
     let (mut rng, mut solver, mut faults, mut loops) =
         (fastrand::Rng::with_seed(seed), Solver::default(), 0, 0);
     let mut is_proved =
-        |pair: &Pair, vscale: Option<u32>| by_induction(pair, vscale, 1, &mut solver);
+        |pair: &Pair, vscale: Option<u32>| by_induction(pair, vscale, 1, &mut solver).is_ok();
     for (text, source, right) in outputs(Target::Lv, seed, &mut runner) {
         if !is_vectorized(&right) || !is_proved(&pair_by_name(&source, &right).unwrap()[0], None) {
             continue;

@@ -49,8 +49,7 @@ impl Arithmetic {
                     Kind::Var(Turn(_) | Argument(_) | ArgumentPoison(_) | Start(_))
                 )
         };
-        leaves.iter().all(is_fixed)
-            && leaves.iter().any(|&leaf| matches!(t[leaf].kind, Kind::Var(Unknown::Turn(_))))
+        leaves.iter().all(is_fixed) && leaves.iter().any(|&leaf| t.is_turn(leaf))
     }
 
     /// The premises that speak only of counters, and of the data and the objects of `subjects`.

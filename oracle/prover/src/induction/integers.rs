@@ -12,6 +12,9 @@ use crate::terms::{Kind, Term, Terms, ones, signed};
 /// How many truth values one wanted word holds.
 pub const WORD: usize = 64;
 
+/// Z3 spends much time on these cuts, does not count it as work, and gains nothing here.
+const OPTIONS: &str = "(set-option :smt.arith.enable_hnf false)";
+
 struct Writer<'a> {
     t: &'a mut Terms,
     text: String,
@@ -21,7 +24,7 @@ struct Writer<'a> {
 
 /// A script that asserts `facts`, and packs the truth values of `wanted` into words, the first lowest.
 pub fn write(t: &mut Terms, facts: &[Term], wanted: &[Term]) -> String {
-    let mut writer = Writer { t, text: String::new(), names: FxHashMap::default(), count: 0 };
+    let mut writer = Writer { t, text: OPTIONS.into(), names: FxHashMap::default(), count: 0 };
     for &fact in facts {
         let fact = writer.name(fact);
         writer.assert(fact);

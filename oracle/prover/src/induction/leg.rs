@@ -3,7 +3,7 @@
 //! With a counter that is not a constant, masks and extensions no longer fold. What the premises
 //! of the segment decide of them is put in their place.
 
-use lanehunt_ir::{BlockId, InstId};
+use lanehunt_ir::{BlockId, InstId, IntPredicate};
 use lanehunt_semantics::{Domain, IntOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,8 +12,12 @@ use super::stage::Context;
 use crate::aliasing::{Claims, Instance};
 use crate::case::{Case, Side, Stop};
 use crate::execute::Frame;
+use crate::goals::leaves;
 use crate::lanes::Lane;
 use crate::terms::{FALSE, Kind, TRUE, Term, Terms, ones, signed};
+
+/// Wider than this, the low bits of a count come from a shift and not from a narrow counter.
+const WIDEST_NARROW: u32 = 32;
 
 /// What a case has when it is a segment of an induction.
 pub struct Leg<'a> {
@@ -58,9 +62,19 @@ impl<'a> Case<'a, '_> {
         )
     }
 
+    /// What has been assumed since the segment started.
+    pub(super) fn facts_since_start(&mut self) -> Vec<Term> {
+        let core: FxHashSet<_> = self.leg().core.iter().copied().collect();
+        self.facts.premises().into_iter().filter(|fact| !core.contains(fact)).collect()
+    }
+
+    pub(super) fn core_excludes(&mut self, condition: Term) -> bool {
+        self.by_core(|arithmetic, t, premises| arithmetic.excludes(t, premises, condition))
+    }
+
     /// Whether a condition is ruled out, by the first premises or else by all that is assumed.
     pub(super) fn is_impossible(&mut self, condition: Term) -> bool {
-        if self.by_core(|arithmetic, t, premises| arithmetic.excludes(t, premises, condition)) {
+        if self.core_excludes(condition) {
             return true;
         }
         let facts = self.facts.premises();
@@ -108,22 +122,24 @@ impl<'a> Case<'a, '_> {
             }
             return self.recall(lanes);
         }
+        for lane in &mut varying {
+            lane.bits = self.in_whole_turns(lane.bits).unwrap_or(lane.bits);
+        }
         // Each candidate is a form, and the condition that it is as good as the lane wherever that matters.
         let is_wide = self.side == Side::Target && varying.len() > 1;
         let forms: Vec<_> = varying
             .iter()
             .map(|lane| {
+                let (form, is_certain) = self.as_a_sum(lane.bits)?;
+                if is_certain {
+                    return Some((form, TRUE));
+                }
                 // The lanes that the source has no iteration for may well wrap.
-                let may_wrap = matches!(self.t[lane.bits].kind, Kind::Extend { .. }) && {
-                    let (base, offset) = self.t.split(self.t[lane.bits].args[0]);
-                    !self.share_no_bit(base, offset)
-                };
-                if is_wide && may_wrap && !self.leg().rewritten.contains(&lane.bits) {
+                if is_wide && !self.leg().rewritten.contains(&lane.bits) {
                     return None;
                 }
-                let form = self.as_a_sum(lane.bits)?;
                 let cases = [self.t.not(self.guard), lane.poison, self.t.equal(lane.bits, form)];
-                Some((form, if may_wrap { self.t.any(&cases) } else { TRUE }))
+                Some((form, self.t.any(&cases)))
             })
             .collect();
         let claims = self.unasked(forms.iter().flatten().map(|&(_, claim)| claim));
@@ -158,22 +174,61 @@ impl<'a> Case<'a, '_> {
         unasked
     }
 
-    /// A sum that a term equals, or for an extension is likely to.
-    fn as_a_sum(&mut self, term: Term) -> Option<Term> {
+    /// What an extension of a truncated or falling count of turns comes to, if it is shown not to wrap.
+    fn in_whole_turns(&mut self, term: Term) -> Option<Term> {
+        let (Kind::Extend { signed: is_signed }, &[narrow]) =
+            (self.t[term].kind, &self.t[term].args[..])
+        else {
+            return None;
+        };
+        let (from, width, (offset, addends)) =
+            (self.t.width(narrow), self.t.width(term), self.t.addends(narrow));
+        let [(low, factor)] = addends[..] else { return None };
+        let factor = signed(from, factor);
+        let turn = match (self.t[low].kind, &self.t[low].args[..]) {
+            (Kind::Extract { low: 0 }, &[turn]) => turn,
+            // Without its start, a count that falls is below zero, so `as_a_sum` is of no use.
+            _ if factor < 0 => low,
+            _ => return None,
+        };
+        if !self.t.is_turn(turn) || from > WIDEST_NARROW {
+            return None;
+        }
+        let least = if is_signed { -1 << (from - 1) } else { 0 };
+        let start = if is_signed { signed(from, offset) } else { offset as i128 };
+        let room = if factor > 0 { least + ones(from) as i128 - start } else { start - least };
+        // The lanes of a turn mostly come to one limit, and so to one question.
+        let (own, most) = (self.t.width(turn), (room / factor.abs()) as u128);
+        let wraps = self.t.compare_with(IntPredicate::Ugt, own, turn, most.min(ones(own)));
+        let fits = self.t.not(wraps);
+        if !self.leg().asked.contains_key(&fits) {
+            let holds = self.core_excludes(wraps);
+            self.leg().asked.insert(fits, holds);
+        }
+        self.leg().asked[&fits].then(|| {
+            let turn = self.t.resize(own, width, false, turn);
+            self.t.combine(width, &[(turn, factor as u128)], start as u128)
+        })
+    }
+
+    /// A sum that a term is likely to equal, and whether it must.
+    fn as_a_sum(&mut self, term: Term) -> Option<(Term, bool)> {
         let (width, args) = (self.t.width(term), self.t[term].args.clone());
         match (self.t[term].kind, &args[..]) {
             (Kind::Extend { signed: is_signed }, &[narrow]) => {
                 let (from, (base, offset)) = (self.t.width(narrow), self.t.split(narrow));
+                let offset = Some(signed(from, offset)).filter(|&offset| offset != 0)?;
+                // Such an offset only sets bits below the sign, which either extension keeps.
+                let is_certain = offset > 0 && self.share_no_bit(base, offset as u128);
                 let base = self.t.resize(from, width, is_signed, base);
-                (offset != 0)
-                    .then(|| self.t.int_with(IntOp::Add, width, base, signed(from, offset) as u128))
+                Some((self.t.int_with(IntOp::Add, width, base, offset as u128), is_certain))
             }
             (Kind::Xor, &[mask, other]) if self.t.value(mask) == Some(ones(width)) => {
-                Some(self.t.int(IntOp::Sub, width, mask, other))
+                Some((self.t.int(IntOp::Sub, width, mask, other), true))
             }
             (Kind::Or, &[constant, other]) => self
                 .share_no_bit(other, self.t.value(constant)?)
-                .then(|| self.t.int(IntOp::Add, width, constant, other)),
+                .then(|| (self.t.int(IntOp::Add, width, constant, other), true)),
             _ => None,
         }
     }
@@ -190,7 +245,10 @@ impl<'a> Case<'a, '_> {
     pub(super) fn learn(&mut self, condition: Term) {
         for fact in [condition].into_iter().chain(self.t.parts(Kind::And, condition)) {
             let mut values = vec![(fact, TRUE), (self.t.not(fact), FALSE)];
-            if let (Kind::Equal, &[a, b]) = (self.t[fact].kind, &self.t[fact].args[..]) {
+            // Only some of the terms that hold a count of turns would get its value, and so differ from their twins.
+            if let (Kind::Equal, &[a, b]) = (self.t[fact].kind, &self.t[fact].args[..])
+                && !leaves(self.t, &[fact]).iter().all(|&leaf| self.t.is_turn(leaf))
+            {
                 values.extend(
                     [(a, b), (b, a)]
                         .into_iter()

@@ -23,12 +23,20 @@
 //! A claim about aliasing binds accesses in different segments. Each access of the target stands for
 //! one of the source's, and two whose claims clash must stand for two that cannot meet (`claims`).
 //!
-//! Relations and trip counts are guesses. Each is shown before anything relies on it, so a wrong guess
-//! costs a proof and no more. A loop is proved anew for each path that leads to it.
+//! In those iterations a counter is taken to have its start's poison and no more, and to be affine. That
+//! is shown along with the count, since a phi that extends a narrower counter stops being affine where
+//! that wraps. An index is widened only where the bounds on the turn keep it from wrapping (`leg`).
+//!
+//! A narrowed reduction relates only low bits and poison. The source's high bits are then any, so a
+//! step that lets them reach a result, a store or a branch fails.
+//!
+//! Relations and trip counts are guesses (`guess`). Each is shown before anything relies on it, so a
+//! wrong guess costs a proof and no more. A loop is proved anew for each path that leads to it.
 
 mod arithmetic;
 mod cells;
 mod claims;
+mod guess;
 mod integers;
 mod leg;
 mod obligations;

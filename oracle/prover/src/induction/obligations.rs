@@ -15,13 +15,36 @@ use crate::terms::{Kind, TRUE, Term, Unknown, ones};
 /// A lead is sought within each of these trip counts and sizes of object in turn, since a short run
 /// makes a better witness.
 const LIMITS: [(u128, u128); 3] = [(1 << 10, 1 << 16), (1 << 17, 1 << 24), (1 << 21, u128::MAX)];
+const LONG_CONTEXT: usize = 12;
 
 impl Case<'_, '_> {
     /// Shows all the goals so far, which together say `obligation`.
     pub(super) fn discharge(&mut self, stage: &Stage, obligation: &str) -> Result<(), Halt> {
+        let goals = std::mem::take(&mut self.goals);
+        let Some(goal) = self.first_open(goals).filter(|_| !self.is_impossible(TRUE)) else {
+            return Ok(());
+        };
+        let failure = self.t.and(goal.context, goal.wrong);
+        let lead = self.leg().arithmetic.seeks_leads.then(|| self.lead(stage, failure));
+        let leads = lead.flatten().into_iter().collect();
+        Err(Halt::Failed(Failure {
+            obligation: format!("it cannot show that {obligation}"),
+            leads,
+        }))
+    }
+
+    /// Whether the goals that `add` adds can be shown now. They are not kept.
+    pub fn can_show(&mut self, add: impl FnOnce(&mut Self)) -> bool {
+        let earlier = self.goals.len();
+        add(self);
+        let goals = self.goals.split_off(earlier);
+        self.first_open(goals).is_none()
+    }
+
+    fn first_open(&mut self, goals: Vec<Goal>) -> Option<Goal> {
         // Those about the same counters and objects go to the solver together.
         let mut groups = IndexMap::<Option<Vec<Term>>, IndexSet<Goal>>::new();
-        for goal in std::mem::take(&mut self.goals) {
+        for goal in goals {
             let leg = self.leg.as_mut().expect("the case is a segment");
             let leaves = leg.arithmetic.leaves(self.t, goal.wrong);
             let is_data = |leaf: &Term| {
@@ -42,6 +65,17 @@ impl Case<'_, '_> {
         }
         let mut left = Vec::new();
         for (objects, goals) in groups {
+            // A context that lists what each iteration needs slows the solver, and seldom helps it.
+            if objects.is_some()
+                && goals
+                    .iter()
+                    .any(|goal| self.t.parts(Kind::And, goal.context).len() > LONG_CONTEXT)
+            {
+                let any = self.t.any(&goals.iter().map(|goal| goal.wrong).collect::<Vec<_>>());
+                if self.core_excludes(any) {
+                    continue;
+                }
+            }
             let failures: Vec<_> =
                 goals.iter().map(|goal| self.t.and(goal.context, goal.wrong)).collect();
             let any = self.t.any(&failures);
@@ -50,34 +84,21 @@ impl Case<'_, '_> {
             }
         }
         if left.is_empty() {
-            return Ok(());
+            return None;
         }
-        let (premises, frame) = (self.facts.premises(), self.frame(stage.arguments.clone()));
-        let goals = Goals { goals: Default::default(), premises, for_all: Vec::new(), frame };
-        let indexed = goals.index_premises(self.t);
-        for goal in left {
+        let premises = Goals::index(self.t, &self.facts.premises());
+        left.into_iter().find(|&goal| {
             let failure = self.t.and(goal.context, goal.wrong);
             let asker = &mut self.leg.as_mut().expect("the case is a segment").arithmetic.asker;
-            if goals.try_locally(self.t, asker, goal, &indexed) == Answer::Unsatisfiable
-                || self.is_impossible(failure)
-            {
-                continue;
-            }
-            if self.is_impossible(TRUE) {
-                return Ok(());
-            }
-            let lead = self.leg().arithmetic.seeks_leads.then(|| self.lead(&goals, failure));
-            let leads = lead.flatten().into_iter().collect();
-            return Err(Halt::Failed(Failure {
-                obligation: format!("it cannot show that {obligation}"),
-                leads,
-            }));
-        }
-        Ok(())
+            Goals::try_locally(self.t, asker, goal, &premises) != Answer::Unsatisfiable
+                && !self.is_impossible(failure)
+        })
     }
 
     /// An input that may run as far as a step that fails like this.
-    fn lead(&mut self, goals: &Goals, failure: Term) -> Option<Input> {
+    fn lead(&mut self, stage: &Stage, failure: Term) -> Option<Input> {
+        let (premises, frame) = (self.facts.premises(), self.frame(stage.arguments.clone()));
+        let goals = Goals { goals: Default::default(), premises, for_all: Vec::new(), frame };
         let facts = [&goals.premises[..], &[failure]].concat();
         let mut unknowns = Vec::from_iter(leaves(self.t, &facts));
         unknowns.sort_unstable();

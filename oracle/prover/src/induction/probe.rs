@@ -9,7 +9,7 @@ use super::stage::Stage;
 use crate::case::{Case, Side, Stop, unsupported};
 use crate::lanes::Lane;
 use crate::program::Program;
-use crate::terms::{FALSE, Term, Unknown};
+use crate::terms::{FALSE, Kind, Term, Unknown};
 
 /// A loop of one side.
 pub struct Body<'a, 'm> {
@@ -37,6 +37,8 @@ pub struct Change {
     pub after: Lane,
     /// What each turn adds, if that is always the same.
     pub step: Option<Term>,
+    /// The causes of poison in a turn that are the same in all.
+    pub step_poison: Term,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -195,7 +197,10 @@ impl<'m> Case<'_, 'm> {
                 && (after.root, after.undef, entry.undef) == (before.root, FALSE, FALSE);
             let step =
                 counts.then(|| self.t.int(IntOp::Sub, scalar.width(), after.bits, before.bits));
-            Change { before, after, step: step.filter(|&step| is_fixed(self.t, step, known)) }
+            let mut causes = self.t.parts(Kind::Or, after.poison);
+            causes.retain(|cause| is_fixed(self.t, *cause, known));
+            let step = step.filter(|&step| is_fixed(self.t, step, known));
+            Change { before, after, step, step_poison: self.t.any(&causes) }
         });
         Ok(changes.collect())
     }

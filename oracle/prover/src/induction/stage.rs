@@ -27,6 +27,8 @@ pub struct Context {
     pub exclusions: FxHashMap<InstId, Vec<InstId>>,
     /// The outcomes of the branches that led here.
     pub conditions: Vec<Term>,
+    /// The facts from the turn just before, which are many, and are left out of a first question.
+    pub incidental: FxHashSet<Term>,
     pub trip: Option<Trip>,
     pub pins: Vec<Pin>,
 }
@@ -169,7 +171,9 @@ impl<'a, 'm> Induction<'a, 'm> {
             case.learn(condition);
         }
         case.apart = path.into_iter().flat_map(|condition| case.apartness(condition)).collect();
-        case.leg().core = case.facts.premises();
+        let mut core = case.facts.premises();
+        core.retain(|fact| !case.leg().context.incidental.contains(fact));
+        case.leg().core = core;
         let result = run(&mut case, stage);
         self.splits |= case.splits;
         result

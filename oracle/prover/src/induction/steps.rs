@@ -11,7 +11,6 @@ use super::stage::Stage;
 use super::{Failure, Halt, Induction};
 use crate::case::{Case, Side, Stop, unsupported};
 use crate::execute::Frame;
-
 use crate::goals::leaves;
 use crate::memory::Access;
 use crate::terms::{FALSE, TRUE, Term, Terms, Unknown};
@@ -82,7 +81,7 @@ impl<'a, 'm> Induction<'a, 'm> {
         let (mut entered, mut failures, mut cases) = (Vec::new(), Vec::<Failure>::new(), 0);
         while let Some(plan) = plans.pop().filter(|_| failures.len() < MOST_FAILURES) {
             cases += 1;
-            if cases > MOST_CASES || self.t.work > self.limit {
+            if cases > MOST_CASES || self.t.work > self.limit || self.arithmetic.asker.left == 0 {
                 return Err(failures.pop().map_or(Stop::TooLarge.into(), Halt::Failed));
             }
             let mut classes = Vec::new();
@@ -136,6 +135,7 @@ impl<'a, 'm> Induction<'a, 'm> {
             Ok::<_, Halt>(case.which_hold(&relation, zero))
         })?;
         relation.keep_bounds(&kept);
+        stage.context.incidental.clear();
         if let Some(left) = outer.get(depth) {
             self.forget_since(&mut stage, left.known);
         }
@@ -311,8 +311,8 @@ impl<'m> Case<'_, 'm> {
         classes.extend(self.classes());
         // An empty case would leave accesses that stand for nothing, or a loop that nothing leads to.
         let enters = target.block.is_some() && closes.is_none();
-        if ((enters && !open.is_empty()) || classes.iter().any(|class| class.backing.is_none()))
-            && self.is_impossible(TRUE)
+        if (enters && !open.is_empty() && self.core_excludes(TRUE))
+            || (classes.iter().any(|class| class.backing.is_none()) && self.is_impossible(TRUE))
         {
             classes.clear();
             return Ok(Ending::Closed);
@@ -335,6 +335,9 @@ impl<'m> Case<'_, 'm> {
             };
             stage.absorb(self);
             stage.context.pins = pins;
+            if source.block == Some(start[0]) {
+                stage.context.incidental = self.facts_since_start().into_iter().collect();
+            }
             if stage.is_first {
                 (stage.context.trip, stage.context.exclusions) = Default::default();
             }

@@ -3,7 +3,6 @@
 use indexmap::{IndexMap, IndexSet};
 use lanehunt_ir::{BinOp, InstId, IntPredicate, Op, Value};
 use lanehunt_semantics::{Action, Domain, IntOp, Pure};
-use rustc_hash::FxHashSet;
 
 use super::cells::is_fixed;
 use super::probe::Body;
@@ -40,8 +39,8 @@ struct Iteration {
     facts: Vec<Term>,
     leaves: Term,
     goes_on: Term,
-    /// Whether it leaves the phis as the next iteration is taken to find them.
-    keeps_form: bool,
+    /// When it goes on, but the next iteration would not find the phis as it is taken to.
+    loses_form: Term,
     accesses: Vec<(InstId, Access)>,
 }
 
@@ -108,6 +107,28 @@ impl<'a, 'm> Induction<'a, 'm> {
         Ok(lasts.into_iter().map(|(_, last)| last).collect::<IndexSet<_>>().into_iter().collect())
     }
 
+    /// The same from the source's own exits, since the target does not spell out a constant count.
+    pub(super) fn constant_lasts(
+        &mut self,
+        stage: &Stage<'a, 'm>,
+        body: &Body<'a, 'm>,
+        width: u32,
+    ) -> Result<Vec<Term>, Stop> {
+        let exits = body.insts.iter().filter(|&&id| body.program.flow.is_steering[id]);
+        let compares = exits.map(|&id| body.inst(id)).filter(|inst| matches!(inst.op, Op::ICmp(_)));
+        let operands: Vec<_> = compares.flat_map(|inst| inst.operands.iter().copied()).collect();
+        let lanes =
+            self.at(stage, &[], |case, mut stage| case.in_turn(&mut stage, body, &operands))?;
+        let mut distances = Vec::new();
+        for pair in lanes.chunks(2) {
+            let own = self.t.width(pair[0].bits);
+            let distance = self.t.int(IntOp::Sub, own, pair[0].bits, pair[1].bits);
+            distances.extend(self.t.value(distance).map(|bits| signed(own, bits).unsigned_abs()));
+        }
+        let lasts = distances.into_iter().min().into_iter().flat_map(|least| [least, least + 1]);
+        Ok(lasts.map(|last| self.t.constant(width, last)).collect())
+    }
+
     /// Gives a stage at the first iteration its trip, with the first of `lasts` that is right.
     pub(super) fn start_trip(
         &mut self,
@@ -136,9 +157,8 @@ impl<'a, 'm> Induction<'a, 'm> {
             // By induction, an iteration then runs if and only if its number is at most `last`.
             let is_last = self.t.equal(number, last);
             let wrong = self.t.choose(is_last, some.goes_on, some.leaves);
-            if some.keeps_form
-                && self.at(&guessed, &some.facts, |case, _| case.is_impossible(wrong))
-            {
+            let wrong = self.t.or(wrong, some.loses_form);
+            if self.at(&guessed, &some.facts, |case, _| case.is_impossible(wrong)) {
                 *stage = guessed;
                 let (fixed, is_read) =
                     (
@@ -202,22 +222,30 @@ impl<'a, 'm> Induction<'a, 'm> {
                 case.t.any(&guards.map(|end| end.guard).collect::<Vec<_>>())
             });
             let next = case.t.plus(number, 1);
-            let keeps_form =
-                ends.iter().filter(|end| end.block == Some(stage.blocks[0])).all(|end| {
-                    end.lanes.iter().zip(&stage.phis[0]).zip(&counters).all(
-                        |((after, before), counter)| {
-                            after.root == before.root
-                                && counter.is_none_or(|counter| {
-                                    counter.at(case.t, next).bits == after.bits
-                                })
-                        },
-                    )
-                });
-            let core: FxHashSet<_> = case.leg().core.iter().copied().collect();
-            let facts = case.facts.premises().into_iter().filter(|fact| !core.contains(fact));
-            let facts = conditions.iter().copied().chain(facts).collect();
+            let mut losses = Vec::new();
+            for end in ends.iter().filter(|end| end.block == Some(stage.blocks[0])) {
+                for ((after, before), counter) in
+                    end.lanes.iter().zip(&stage.phis[0]).zip(&counters)
+                {
+                    let mut kept = vec![case.t.truth(after.root == before.root)];
+                    if let Some(counter) = counter {
+                        let taken = counter.at(case.t, next);
+                        // More poison than the real iteration has would give facts that are false.
+                        let is_usable = case.t.not(taken.poison);
+                        kept.extend([
+                            case.t.equal(taken.bits, after.bits),
+                            case.t.or(is_usable, after.poison),
+                        ]);
+                    }
+                    let is_kept = case.t.all(&kept);
+                    let is_lost = case.t.not(is_kept);
+                    losses.push(case.t.and(end.guard, is_lost));
+                }
+            }
+            let loses_form = case.t.any(&losses);
+            let facts = [conditions, &case.facts_since_start()].concat();
             debug_assert_eq!(known, case.roots.len(), "all the objects are known from the start");
-            Ok(Iteration { facts, leaves, goes_on, keeps_form, accesses: case.marked_accesses() })
+            Ok(Iteration { facts, leaves, goes_on, loses_form, accesses: case.marked_accesses() })
         })
     }
 
@@ -297,11 +325,7 @@ impl<'a, 'm> Induction<'a, 'm> {
                         .collect::<Vec<_>>()
                         .into_iter();
                     if first.iter().chain(second).any(|access| access.writes)
-                        && meetings.all(|meeting| {
-                            case.by_core(|arithmetic, t, premises| {
-                                arithmetic.excludes(t, premises, meeting)
-                            })
-                        })
+                        && meetings.all(|meeting| case.core_excludes(meeting))
                     {
                         apart.extend([(a, b), (b, a)]);
                     }
