@@ -13,7 +13,8 @@ use lanehunt_generate::Target;
 use lanehunt_passes::{Flags, Limits, Llvm, Route, Runner};
 
 use crate::backlog::Backlog;
-use crate::job::{Chunk, Job, Message};
+use crate::chunk::Chunk;
+use crate::job::{Job, Message};
 use crate::parallel::STACK_BYTES;
 use crate::patience::Hangs;
 use crate::recorder::Recorder;

@@ -8,6 +8,7 @@ mod backlog;
 mod baseline;
 mod campaign;
 mod check;
+mod chunk;
 mod cost;
 mod damage;
 mod demo;

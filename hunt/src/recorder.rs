@@ -7,7 +7,8 @@ use lanehunt_passes::own_cpu_time;
 use lanehunt_refine::Verdict;
 
 use crate::campaign::Shared;
-use crate::job::{Chunk, Study};
+use crate::chunk::Chunk;
+use crate::job::Study;
 use crate::ledger::{Hang, Ledger};
 use crate::patience::DROPPED;
 

@@ -22,6 +22,9 @@ pub struct Limits {
     pub output_bytes: usize,
     /// Whether as much of standard error is kept, and not only its end.
     pub keeps_errors: bool,
+    /// A libLLVM has a process for each set of flags. Past this many, the one that has been idle
+    /// longest makes room.
+    pub workers: usize,
     /// Once this is set, work that is not about to finish is given up.
     pub interrupt: Arc<AtomicBool>,
 }
@@ -33,6 +36,7 @@ impl Default for Limits {
             memory_bytes: 1 << 30,
             output_bytes: 32 << 20,
             keeps_errors: false,
+            workers: 12,
             interrupt: Arc::default(),
         }
     }

@@ -13,9 +13,6 @@ use crate::stages::Stages;
 use crate::tool::Tool;
 use crate::{Crash, CrashKind, Error, Flags, Limits, Llvm, Mlir, Outcome, Route};
 
-/// Past this many sets of flags, the worker that has been idle longest makes room.
-const MOST_WORKERS: usize = 32;
-
 const ALL_STEPS: &[Step] = &[Step::Import, Step::Transform, Step::Export];
 
 /// What all routes are given and what they report.
@@ -172,6 +169,11 @@ impl Runner {
         &mut self.ledger.limits
     }
 
+    /// Ends the idle processes of a libLLVM, each of which holds 8 MB or so of its own.
+    pub fn release_workers(&mut self) {
+        self.workers.clear();
+    }
+
     pub fn is_interrupted(&self) -> bool {
         self.ledger.limits.interrupt.load(Ordering::Relaxed)
     }
@@ -220,7 +222,7 @@ impl Runner {
                 outcomes,
             )?);
         }
-        self.workers.drain(..self.workers.len().saturating_sub(MOST_WORKERS));
+        self.workers.drain(..self.workers.len().saturating_sub(self.ledger.limits.workers));
         Ok(())
     }
 }

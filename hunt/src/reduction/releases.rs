@@ -78,6 +78,10 @@ impl Compilers {
         }
     }
 
+    pub(crate) fn release_workers(&mut self) {
+        self.releases.iter_mut().chain([&mut self.tested]).for_each(Runner::release_workers);
+    }
+
     pub(crate) fn set_limit(&mut self, time: Duration) {
         self.releases.iter_mut().chain([&mut self.tested]).for_each(|it| it.limits().time = time);
     }
