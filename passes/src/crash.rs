@@ -7,6 +7,9 @@ const FRAMES_IN_SIGNATURE: usize = 3;
 const LINES_IN_LOG: usize = 60;
 /// Fatal errors that a misspelt CPU causes, and no pass.
 const WRONG_CPU: [&str; 2] = ["ERROR: 64-bit code requested on a", "target requires an RV"];
+/// Fatal errors of a plugin that is missing, or was built for another LLVM.
+const WRONG_PLUGIN: [&str; 3] =
+    ["ERROR: Could not load library", "ERROR: Plugin entry point", "ERROR: Wrong API version"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CrashKind {
@@ -87,6 +90,12 @@ impl Crash {
             ),
             End::Exited(_) if WRONG_CPU.iter().any(|message| errors.contains(message)) => {
                 return Err(Error::Flags(format!("LLVM refuses the CPU: {}", complaint(errors))));
+            }
+            End::Exited(_) if WRONG_PLUGIN.iter().any(|message| errors.contains(message)) => {
+                return Err(Error::Flags(format!(
+                    "LLVM refuses the plugin: {}",
+                    complaint(errors)
+                )));
             }
             End::Exited(status) => Self::from_message(errors).unwrap_or_else(|| {
                 let frames = top_frames(errors);
