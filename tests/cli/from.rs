@@ -127,9 +127,9 @@ fn files_without_a_run_line_take_the_given_flags_or_the_targets_passes() {
     let mlir = "llvm.func @g() {\n  llvm.return\n}\nllvm.func @f() {\n  llvm.call @g() : () -> ()\n  llvm.return\n}\n";
     desk.write("pair.ll", PAIR).write("calls.mlir", mlir).tool("opt-22 pair.ll -o pair.bc");
     for (arguments, first_round, changed) in [
-        ("--from pair.bc", 4, 2),
+        ("--from pair.bc", 2, 2),
         ("slp --from pair.bc", 1, 1),
-        ("--from calls.mlir", 2, 1),
+        ("--from calls.mlir", 1, 1),
         ("--from pair.bc pair.ll -- -passes=dce", 2, 0),
     ] {
         let ran =
@@ -148,6 +148,8 @@ fn a_finding_in_a_plugin_says_how_to_see_it_again() {
 esac"#;
     let desk = Desk::new();
     desk.write("pair.ll", PAIR).stand_in(script);
+    desk.run("hunt slp --llvm 22 -- -load-pass-plugin=./x.so -passes=x")
+        .refuses("refuses the plugin");
     desk.run("hunt --from pair.ll --llvm ./opt --programs 1 -- -load-pass-plugin=./x.so -passes=x")
         .exits(0);
     let finding = &findings(&desk)[0];

@@ -11,6 +11,7 @@ use lanehunt_ir::{
 use lanehunt_passes::{Flags, Limits, Llvm, Outcome, Runner};
 use walkdir::{DirEntry, WalkDir};
 
+use super::runs::suits;
 use super::seeds::{Seed, split};
 use super::{Case, Corpus};
 use crate::{Error, Input, dialect};
@@ -150,7 +151,8 @@ impl Loader<'_> {
         let (mut usable, probe) = (Vec::new(), probe_for(&module));
         for run in self.sources.runs(file, module.triple.is_some()) {
             let probed = run.and_then(|run| {
-                self.probe(run.flags, &probe).map_err(|reason| format!("{}: {reason}", run.place))
+                let probed = self.probe(run.flags, &probe).map(|flags| (flags, run.is_guessed));
+                probed.map_err(|reason| format!("{}: {reason}", run.place))
             });
             usable.extend(probed.map_err(|reason| (self.skip)(&reason)));
         }
@@ -158,8 +160,11 @@ impl Loader<'_> {
             return;
         }
         for seed in split(&file.name, module) {
-            let seed = seed.map_err(|reason| (self.skip)(&reason));
-            self.seeds.extend(seed.map(|seed| (seed, usable.clone())));
+            let Ok(seed) = seed.map_err(|reason| (self.skip)(&reason)) else { continue };
+            let runs =
+                usable.iter().filter(|(flags, is_guessed)| !is_guessed || suits(flags, &seed));
+            let runs = runs.map(|(flags, _)| flags.clone()).collect();
+            self.seeds.push((seed, runs));
         }
     }
 

@@ -4,6 +4,7 @@ use lanehunt_generate::{KEEP_SUMS_IN_ORDER, Target};
 use lanehunt_passes::{Flags, each_run_line};
 
 use super::Sources;
+use super::seeds::Seed;
 use crate::Input;
 
 /// The targets that a given file can be hunted for, each with its pass in `opt`.
@@ -25,6 +26,13 @@ const SOME_MACHINE: [&str; 2] = ["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=x86
 pub(super) struct Run {
     pub place: String,
     pub flags: Flags,
+    /// Whether the flags are our guess, for want of a RUN line, a target or a pipeline.
+    pub is_guessed: bool,
+}
+
+/// Whether the pass of guessed `flags` has anything to work on in `seed`.
+pub(super) fn suits(flags: &Flags, seed: &Seed) -> bool {
+    (seed.has_loop || !flags.may_run("loop-vectorize")) && (seed.has_callee || !flags.inlines())
 }
 
 fn flags<const N: usize>(words: [&str; N]) -> Flags {
@@ -39,13 +47,14 @@ impl Sources<'_> {
         let (mut runs, mut refusals) = (Vec::new(), Vec::new());
         for line in lines {
             match line {
-                Ok((line, flags)) => runs.push(Run { place: at(line), flags }),
+                Ok((line, flags)) => runs.push(Run { place: at(line), flags, is_guessed: false }),
                 Err(error) => refusals.push(Err(format!("{}: {error}", at(error.line)))),
             }
         }
         runs.retain(|run| run.flags.has_passes());
         if runs.is_empty() && (refusals.is_empty() || self.flags.has_passes()) {
-            let run = |flags| Run { place: input.name.clone(), flags };
+            let is_guessed = self.names_no_pass() && !self.flags.has_passes();
+            let run = |flags| Run { place: input.name.clone(), flags, is_guessed };
             runs.extend(self.defaults(input, has_triple).into_iter().map(run));
             refusals.clear();
         } else {
@@ -98,7 +107,7 @@ impl Sources<'_> {
         of_opt.chain(of_mlir.then(Flags::mlir_inliner)).collect()
     }
 
-    fn finish(&self, Run { place, flags: own }: Run) -> Result<Run, String> {
+    fn finish(&self, Run { place, flags: own, is_guessed }: Run) -> Result<Run, String> {
         let own = own.retain_options(|name| !CHATTER.iter().any(|it| name.starts_with(it)));
         let mut all = own.with(self.flags);
         if all.may_run("loop-vectorize") {
@@ -108,6 +117,6 @@ impl Sources<'_> {
             let reason = "takes a loop hint's word that the turns of a loop are independent";
             return Err(format!("{place}: -enable-vplan-native-path {reason}"));
         }
-        Ok(Run { place, flags: all })
+        Ok(Run { place, flags: all, is_guessed })
     }
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use lanehunt_ir::{GlobalId, Linkage, LlvmVersion, MdOperand, Module, parse, print_module};
+use lanehunt_ir::{
+    Cfg, Function, GlobalId, Linkage, LlvmVersion, MdOperand, Module, parse, print_module,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::trial::FUNCTION;
@@ -30,6 +32,8 @@ pub(super) struct Seed {
     pub origin: Origin,
     /// The triple and the data layout.
     pub machine: String,
+    pub has_loop: bool,
+    pub has_callee: bool,
     /// Text takes far less memory than a module, and is quick to read again.
     pub text: String,
 }
@@ -38,11 +42,18 @@ pub(super) struct Seed {
 pub(super) fn split(file: &str, mut module: Module) -> Vec<Result<Seed, String>> {
     drop_linking_details(&mut module);
     let machine = format!("{:?} {}", module.triple, module.layout.text());
-    let seed = |(id, _): (GlobalId, _)| {
+    let seed = |(id, body): (GlobalId, &Function)| {
+        let cfg = Cfg::new(body);
+        let leads_back =
+            |&block: &_| body.successors(block).iter().any(|&to| cfg.dominates(to, block));
+        let has_loop = cfg.reverse_post_order().iter().any(leads_back);
+        let mut callees =
+            body.body().filter_map(|(_, it)| module.globals[module.callee(it)?].function());
+        let has_callee = callees.any(|callee| !callee.is_declaration());
         let function = module.globals[id].name.to_string();
         let origin = Origin { file: file.to_owned(), function, mutated: false };
         match text_of(&module, id) {
-            Ok(text) => Ok(Seed { origin, machine: machine.clone(), text }),
+            Ok(text) => Ok(Seed { origin, machine: machine.clone(), has_loop, has_callee, text }),
             Err(reason) => Err(format!("{origin}: {reason}")),
         }
     };
