@@ -222,3 +222,21 @@ usual:
 !0 = distinct !{!0}
 !1 = distinct !{!1, !0}
 !2 = !{!1}
+
+; expect: tested
+define void @src_initializing_poison_dropped(ptr initializes((0, 1)) %p) {
+  store i8 poison, ptr %p
+  ret void
+}
+define void @tgt_initializing_poison_dropped(ptr initializes((0, 1)) %p) {
+  ret void
+}
+
+; expect: miscompile (wrong-memory)
+define void @src_initializing_store_dropped(ptr initializes((0, 1)) %p) {
+  store i8 7, ptr %p
+  ret void
+}
+define void @tgt_initializing_store_dropped(ptr initializes((0, 1)) %p) {
+  ret void
+}

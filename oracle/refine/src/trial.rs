@@ -1,6 +1,7 @@
 //! Runs both sides on one input, and decides what that input shows.
 
 use lanehunt_interpreter::{Conflict, Input, Machine, Settings, Site, Stop, Supplier};
+use lanehunt_ir::{Attr, Function};
 use lanehunt_semantics::Shapes;
 
 use crate::compare::{Comparer, Comparison, Difference, Place};
@@ -43,6 +44,13 @@ pub enum Trial {
 
 /// How a run ended, if it did: by returning, or else in a function that does not return.
 type Returned = bool;
+
+/// The `initializes` attributes of `function`, each with the number of its parameter.
+fn initialized(function: &Function) -> impl Iterator<Item = (usize, &Attr)> {
+    let params = function.attrs.params.iter().enumerate();
+    let attrs = params.flat_map(|(index, attrs)| attrs.iter().map(move |attr| (index, attr)));
+    attrs.filter(|(_, attr)| matches!(attr, Attr::Initializes(_)))
+}
 
 fn finish(outcome: Result<(), Stop>) -> Result<Returned, Stop> {
     match outcome {
@@ -193,7 +201,14 @@ impl<'m> Rig<'m> {
             ..Settings::default()
         };
         let outcome = self.target.run(self.pair.target.id, input, supplier, settings);
-        if outcome.is_ok() && self.target.left_uninitialized && !self.source.left_uninitialized {
+        // Bytes that are left unwritten become undef. Where the source names them too, it wrote
+        // them, and the comparison of memory tells whether that store could be dropped.
+        if outcome.is_ok()
+            && self.target.left_uninitialized
+            && !self.source.left_uninitialized
+            && !initialized(self.pair.source.function())
+                .eq(initialized(self.pair.target.function()))
+        {
             return Err(Stop::left_uninitialized());
         }
         finish(outcome)
