@@ -4,6 +4,7 @@ use std::fmt;
 
 use lanehunt_ir::{
     Cfg, Function, GlobalId, Linkage, LlvmVersion, MdOperand, Module, parse, print_module,
+    print_type,
 };
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +66,12 @@ fn drop_linking_details(module: &mut Module) {
     module.source_filename = None;
     module.assembly.clear();
     module.comdats.clear();
-    module.globals.values_mut().for_each(|global| global.comdat = None);
+    for global in module.globals.values_mut() {
+        global.comdat = None;
+        if global.function().is_some_and(Function::is_declaration) {
+            global.metadata.0.retain(|(kind, _)| kind != "dbg");
+        }
+    }
     let debug_version = MdOperand::String("Debug Info Version".into());
     for (_, nodes) in &mut module.named_metadata {
         nodes.retain(|&node| module.metadata[node].operands().contains(&debug_version));
@@ -81,6 +87,7 @@ fn text_of(module: &Module, function: GlobalId) -> Result<String, String> {
     let root = part.find(&module.globals[function].name).expect("it was extracted");
     // Without its callers, a pass could delete it.
     part.globals[root].linkage = Linkage::External;
+    // Only programs with plain names can share a module.
     let is_plain = |name: &str| {
         name.starts_with(|c: char| !c.is_ascii_digit())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-$".contains(c))
@@ -91,7 +98,13 @@ fn text_of(module: &Module, function: GlobalId) -> Result<String, String> {
         false if global.name != FUNCTION && is_plain(&global.name) => None,
         false => unused.next().map(Into::into),
     });
-    let text = print_module(&part, LlvmVersion::LATEST);
+    let mut text = print_module(&part, LlvmVersion::LATEST);
+    for (number, (ty, _)) in part.types.named_structs().enumerate() {
+        let name = print_type(&part.types, ty);
+        if name.starts_with("%\"") {
+            text = text.replace(&name, &format!("%given.type.{number}"));
+        }
+    }
     parse(&text).map_err(|error| format!("it cannot stand alone: {}", error.message))?;
     Ok(text)
 }
