@@ -238,6 +238,8 @@ impl<'a> Lanes<'a> {
             "fadd" | "fsub" | "fmul" | "fdiv" => "float arithmetic",
             name => name,
         };
-        operations.filter(matters).map(family).collect()
+        let names: BTreeSet<_> = operations.filter(matters).map(family).collect();
+        // How its mask is made, and where its lanes go, differ from one repeat to the next.
+        names.get("masked.load").map_or(names.clone(), |&load| [load].into())
     }
 }

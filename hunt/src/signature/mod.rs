@@ -24,6 +24,8 @@ use crate::reduction::Sighting;
 fn pass_of(flags: &Flags) -> String {
     match flags.pipeline() {
         Some(pipeline) if flags.are_several_passes() => pipeline.to_owned(),
+        // They differ in what they choose to inline, and share the code that does it.
+        Some(_) if flags.only_inlines() => "inline".to_owned(),
         Some(pass) => pass
             .rsplit('(')
             .next()
@@ -45,7 +47,7 @@ fn list<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
 /// What a module says of its functions and calls, which is what an inliner must carry over.
 fn promises(module: &Module) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for (id, function) in module.definitions() {
+    for (_, function) in module.definitions() {
         let calls = function.body().filter_map(|(_, inst)| match &inst.op {
             lanehunt_ir::Op::Call(call) => Some(&call.attrs),
             _ => None,
@@ -62,7 +64,6 @@ fn promises(module: &Module) -> BTreeSet<String> {
                 _ => None,
             }));
         }
-        names.extend(module.globals[id].linkage.is_interposable().then(|| "weak".to_owned()));
     }
     names
 }
@@ -117,6 +118,10 @@ impl<'a> Exhibit<'a> {
 
     fn of_inliner(&self) -> String {
         let module = self.lanes.pair.source.module;
+        // Whatever its body then does is the same mistake.
+        if module.definitions().any(|(id, _)| module.globals[id].linkage.is_interposable()) {
+            return "needs an interposable function".to_owned();
+        }
         let mut needs = promises(module);
         let is_telling = |name: &&str| {
             matches!(
