@@ -12,6 +12,9 @@ const MODULAR: [&str; 9] = ["freeze", "add", "sub", "mul", "and", "or", "xor", "
 /// Accesses whose addresses a vectorizer works out anew.
 const COMPUTED_ACCESSES: [&str; 3] = ["strided", "expandload", "compressstore"];
 
+/// Poison that no operation made, which says least about the cause.
+pub const UNSET: &str = "a lane left unset";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Harm {
     /// Poison that the source has too, and keeps out of its results.
@@ -211,10 +214,7 @@ impl<'a> Lanes<'a> {
         } else if changes_values && !narrowed.is_empty() {
             "wrong value: narrowed arithmetic".to_owned()
         } else if harm == Harm::MakesPoison {
-            format!(
-                "makes poison: {}",
-                birth.map_or("a lane left unset".to_owned(), Operation::spelling)
-            )
+            format!("makes poison: {}", birth.map_or(UNSET.to_owned(), Operation::spelling))
         } else {
             return None;
         })

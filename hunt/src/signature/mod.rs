@@ -15,7 +15,7 @@ use lanehunt_passes::Flags;
 use lanehunt_refine::{Kind, Miscompile, Trail, Verdict};
 
 pub(crate) use self::lanes::Harm;
-use self::lanes::Lanes;
+use self::lanes::{Lanes, UNSET};
 use self::loops::Carried;
 pub(crate) use self::switches::switches_for;
 use crate::reduction::Sighting;
@@ -135,11 +135,14 @@ impl<'a> Exhibit<'a> {
 
     fn describe(&self) -> String {
         let Lanes { pair, is_in_loop, .. } = self.lanes;
-        if let Some(known) = self.carried(true).or_else(|| self.lanes.rewrite(self.harm)) {
+        let address = is_in_loop.then(|| loops::odd_address(pair.source)).flatten();
+        let rewrite =
+            || self.lanes.rewrite(self.harm).filter(|it| address.is_none() || !it.ends_with(UNSET));
+        if let Some(known) = self.carried(true).or_else(rewrite) {
             return known;
         }
         // Whatever lies at a wrong address, or beyond an object, it is the same mistake.
-        if let Some(address) = is_in_loop.then(|| loops::odd_address(pair.source)).flatten() {
+        if let Some(address) = address {
             return format!("wrong access: {address}");
         }
         if let Some(what) = self.fault.target.value.strip_prefix("undefined behaviour: ")

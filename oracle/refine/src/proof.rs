@@ -3,10 +3,10 @@
 //! A few runs come first: they find most faults sooner than a solver does, and they show that the
 //! source is defined on some input, without which a proof would say nothing.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use lanehunt_interpreter::{Input, ObjectName};
-use lanehunt_ir::Type;
+use lanehunt_ir::{Op, Type};
 use lanehunt_prover::{Failure, Limits, Outcome, Proof, Solver, Task, prove};
 
 use crate::long_runs::long_runs;
@@ -16,6 +16,9 @@ use crate::supply::Zeros;
 use crate::survey::{Survey, vscale_range};
 use crate::trial::{Rig, Terms, Trial};
 use crate::{Effort, Judgement, Options, Pair, Verdict, check, report};
+
+/// The solver takes seconds over a larger function with a phi, and all the runs a hundredth of that.
+const CHEAPLY_PROVED: usize = 48;
 
 thread_local! {
     static SOLVER: RefCell<Solver> = RefCell::default();
@@ -153,6 +156,11 @@ fn follow(
         .filter(Verdict::is_fault)
 }
 
+fn is_dear_to_prove(pair: &Pair) -> bool {
+    let body = || pair.source.function().body();
+    body().count() > CHEAPLY_PROVED && body().any(|(_, inst)| matches!(inst.op, Op::Phi(_)))
+}
+
 /// Judges one pair. The same arguments always give the same judgement.
 pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
     let run = |effort| check(pair, &Options { effort, ..*options });
@@ -163,14 +171,15 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
         Oracle::ProveOnly => with(Verdict::Tested { runs: 0, unreached: Vec::new() }),
         Oracle::Prove | Oracle::Audit => run(Effort::Quick),
     };
+    let all_runs = OnceCell::new();
     let run_on = |judgement| {
         if options.effort == Effort::Thorough && oracle != Oracle::ProveOnly {
-            run(options.effort)
+            all_runs.get_or_init(|| run(options.effort)).clone()
         } else {
             judgement
         }
     };
-    if !matches!(judgement.verdict, Verdict::Tested { .. }) {
+    if !matches!(judgement.verdict, Verdict::Tested { .. }) || is_dear_to_prove(pair) {
         judgement = run_on(judgement);
         if !matches!(judgement.verdict, Verdict::Tested { .. }) {
             return judgement;
