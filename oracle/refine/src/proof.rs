@@ -18,7 +18,7 @@ use crate::trial::{Rig, Terms, Trial};
 use crate::{Effort, Judgement, Options, Pair, Verdict, check, report};
 
 /// The solver takes seconds over a larger function with a phi, and all the runs a hundredth of that.
-const CHEAPLY_PROVED: usize = 48;
+const CHEAPLY_PROVED: usize = 32;
 
 thread_local! {
     static SOLVER: RefCell<Solver> = RefCell::default();
@@ -185,13 +185,18 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
             return judgement;
         }
     }
+    // Longer runs may find a fault on plain inputs, which matters more.
+    let gravest = |verdict, judgement| {
+        let by_runs = needs_poison(&verdict).then(|| run_on(judgement));
+        by_runs.filter(|it| it.verdict.is_fault()).unwrap_or_else(|| with(verdict))
+    };
     let Proof { outcome, queries, failure } =
         attempt(pair, limits(options.effort, oracle == Oracle::Audit));
     if let Some(verdict) = failure
         .as_ref()
         .and_then(|(failure, vscale)| follow(pair, failure, *vscale, options, oracle))
     {
-        return with(verdict);
+        return gravest(verdict, judgement);
     }
     let own_bug = |what: &str| {
         with(Verdict::Inconclusive { reason: format!("{what}, which is a bug in lanehunt") })
@@ -216,12 +221,7 @@ pub fn judge(pair: &Pair, options: &Options, oracle: Oracle) -> Judgement {
         Outcome::Suspect { inputs, vscale, mut is_exact } => {
             for input in &inputs {
                 match replay(pair, input, vscale, DEFAULT_FUEL, options) {
-                    // Longer runs may find a fault on plain inputs, which matters more.
-                    Ok(verdict) if needs_poison(&verdict) => {
-                        let by_runs = run_on(judgement);
-                        return if by_runs.verdict.is_fault() { by_runs } else { with(verdict) };
-                    }
-                    Ok(verdict) => return with(verdict),
+                    Ok(verdict) => return gravest(verdict, judgement),
                     Err(is_plainly_right) => is_exact &= is_plainly_right,
                 }
             }
