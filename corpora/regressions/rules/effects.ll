@@ -240,3 +240,14 @@ define void @src_initializing_store_dropped(ptr initializes((0, 1)) %p) {
 define void @tgt_initializing_store_dropped(ptr initializes((0, 1)) %p) {
   ret void
 }
+
+; expect: inconclusive: the target uses a read of bytes that `initializes`
+define void @src_initializing_read_speculated(ptr initializes((0, 1)) %p) {
+  store i8 7, ptr %p
+  ret void
+}
+define void @tgt_initializing_read_speculated(ptr initializes((0, 1)) %p) {
+  %unused = load i8, ptr %p
+  store i8 7, ptr %p
+  ret void
+}

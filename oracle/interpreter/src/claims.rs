@@ -407,7 +407,7 @@ impl Claims {
         {
             if pending.iter().any(|bytes| bytes.start < range.end && range.start < bytes.end) {
                 if !writes {
-                    return Err("a read of bytes that `initializes` says are written first");
+                    return Err(crate::READS_UNINITIALIZED);
                 }
                 let around = |bytes: &Range<u64>| {
                     [bytes.start..bytes.end.min(range.start), bytes.start.max(range.end)..bytes.end]

@@ -6,6 +6,8 @@ use lanehunt_semantics::Unsupported;
 
 use crate::Site;
 
+pub const READS_UNINITIALIZED: &str = "a read of bytes that `initializes` says are written first";
+
 /// Why a run ended without a result.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {

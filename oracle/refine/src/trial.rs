@@ -1,8 +1,10 @@
 //! Runs both sides on one input, and decides what that input shows.
 
-use lanehunt_interpreter::{Conflict, Input, Machine, Settings, Site, Stop, Supplier};
+use lanehunt_interpreter::{
+    Conflict, Input, Machine, READS_UNINITIALIZED, Settings, Site, Stop, Supplier,
+};
 use lanehunt_ir::{Attr, Function};
-use lanehunt_semantics::Shapes;
+use lanehunt_semantics::{Shapes, Unsupported};
 
 use crate::compare::{Comparer, Comparison, Difference, Place};
 use crate::{Kind, Pair};
@@ -201,17 +203,20 @@ impl<'m> Rig<'m> {
             ..Settings::default()
         };
         let outcome = self.target.run(self.pair.target.id, input, supplier, settings);
-        // Bytes that are left unwritten become undef. Where the source names them too, it wrote
-        // them, and the comparison of memory tells whether that store could be dropped.
-        if outcome.is_ok()
-            && self.target.left_uninitialized
-            && !self.source.left_uninitialized
-            && !initialized(self.pair.source.function())
-                .eq(initialized(self.pair.target.function()))
-        {
-            return Err(Stop::left_uninitialized());
+        let shares_initializes = || {
+            initialized(self.pair.source.function()).eq(initialized(self.pair.target.function()))
+        };
+        let leaves_more = self.target.left_uninitialized && !self.source.left_uninitialized;
+        match &outcome {
+            // Bytes that are left unwritten become undef. Where the source names them too, it wrote
+            // them, and the comparison of memory tells whether that store could be dropped.
+            Ok(()) if leaves_more && !shares_initializes() => Err(Stop::left_uninitialized()),
+            // The read gives poison, which a pass that has speculated it need not use.
+            Err(Stop::Undefined(it)) if it.what == READS_UNINITIALIZED && shares_initializes() => {
+                Err(Unsupported(READS_UNINITIALIZED.to_owned()).into())
+            }
+            _ => finish(outcome),
         }
-        finish(outcome)
     }
 
     /// Compares the target's last run, which ended as `actual`, with the source's.
