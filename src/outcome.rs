@@ -56,10 +56,7 @@ pub fn describe(summary: &Summary, folder: &Path, reduces: bool) -> Result<Strin
     write!(text, " Start with {}", example.display())?;
     let whole = groups.iter().filter(|(_, group)| !group.reduced).count();
     if reduces && whole > 0 {
-        write!(
-            text,
-            "\nThe hunt ended before it had reduced {whole}; `lanehunt reduce` takes them."
-        )?;
+        write!(text, "\nNot reduced: {whole}. `lanehunt reduce` takes them.")?;
     }
     Ok(text)
 }

@@ -3,7 +3,7 @@
 //! A signature is coarse, so a fault that has been fixed could hide a new one for ever. A known fault
 //! therefore counts only while its own reproducer still shows it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -143,6 +143,17 @@ fn failure(finding: &Finding) -> Option<Vec<&str>> {
     is_crash.then(|| finding.group.split(": ").take(2).collect())
 }
 
+/// Whether its signature says only that LLVM failed, and nothing of where.
+fn is_vague(finding: &Finding) -> bool {
+    let reasons = ["hang:", "memory:", "flood:", "exit:", "signal: signal:"];
+    matches!(&finding.judgement.verdict, Verdict::Crash { reason } if reasons.iter().any(|it| reason.starts_with(it)))
+}
+
+/// Without their values.
+fn flag_names(finding: &Finding) -> BTreeSet<&str> {
+    finding.flags.iter().filter_map(|flag| flag.split('=').next()).collect()
+}
+
 impl Entry {
     fn is_named_like(&self, new: &Finding) -> bool {
         let old = &self.finding;
@@ -157,7 +168,12 @@ impl Entry {
     }
 
     fn may_be(&self, new: &Finding) -> bool {
-        self.is_named_like(new) || failure(new).is_some_and(|it| Some(it) == failure(&self.finding))
+        let old = &self.finding;
+        // A hang that needs an option is not one that comes without it.
+        let needs_more =
+            is_vague(new) && old.reduced && !flag_names(old).is_subset(&flag_names(new));
+        !needs_more
+            && (self.is_named_like(new) || failure(new).is_some_and(|it| Some(it) == failure(old)))
     }
 
     /// The frames of one crash differ from build to build, so those of this build count too.

@@ -112,7 +112,7 @@ fn a_fault_that_there_is_no_time_to_reduce_is_stored_whole() {
     );
     desk.run("hunt gep --llvm ./opt --time 2s --jobs 1 --oracle test")
         .exits(0)
-        .prints("ended before");
+        .prints("Not reduced");
     let id = &findings(&desk, "lanehunt-out")[0];
     assert_eq!(desk.json(&format!("lanehunt-out/findings/{id}/finding.json"))["reduced"], false);
     desk.run(&format!("check --llvm ./opt lanehunt-out/findings/{id}/reduced.ll")).exits(1);

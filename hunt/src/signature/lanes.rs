@@ -185,6 +185,10 @@ impl<'a> Lanes<'a> {
         let is_flagged =
             |it: &Operation| matches!(it.inst.op, Op::Binary(_)) && it.spelling() != it.name();
         let is_float = |inst: &Inst| inst.op.keyword().starts_with('f');
+        let flagged = |it: Operation| match is_float(it.inst) && is_flagged(&it) {
+            true => "fast-math flags".to_owned(),
+            false => it.spelling(),
+        };
         let accesses = self.side(1).map(Operation::name).filter(|_| !self.is_in_loop);
         let mut accesses =
             accesses.filter(|name| COMPUTED_ACCESSES.iter().any(|it| name.contains(it)));
@@ -193,9 +197,10 @@ impl<'a> Lanes<'a> {
             "turns undef into poison".to_owned()
         } else if let Some(birth) = birth.filter(|it| is_flagged(it) && !self.surplus(1).is_empty())
         {
-            let what =
-                if is_float(birth.inst) { "fast-math flags".to_owned() } else { birth.spelling() };
-            format!("makes poison: {what} on a lane that had another operation, or none")
+            format!(
+                "makes poison: {} on a lane that had another operation, or none",
+                flagged(birth)
+            )
         } else if changes_values && lost.iter().any(|it| is_constant(it, 0) && !is_constant(it, 1))
         {
             "wrong value: a constant on the left, under another opcode".to_owned()
@@ -214,7 +219,7 @@ impl<'a> Lanes<'a> {
         } else if changes_values && !narrowed.is_empty() {
             "wrong value: narrowed arithmetic".to_owned()
         } else if harm == Harm::MakesPoison {
-            format!("makes poison: {}", birth.map_or(UNSET.to_owned(), Operation::spelling))
+            format!("makes poison: {}", birth.map_or(UNSET.to_owned(), flagged))
         } else {
             return None;
         })

@@ -123,6 +123,10 @@ impl<'a> Exhibit<'a> {
             return "needs an interposable function".to_owned();
         }
         let mut needs = promises(module);
+        // Other promises only make the poison show, or sway what an external function returns.
+        if needs.contains("range") && matches!(self.effect(), "makes poison" | "new-ub") {
+            return "makes poison: range".to_owned();
+        }
         let is_telling = |name: &&str| {
             matches!(
                 (*name, self.fault.kind),
