@@ -19,6 +19,8 @@ pub struct Choices {
     pub open: bool,
     /// A choice reached a branch, an address, a divisor or a check for poison.
     pub unsettled: bool,
+    /// Arithmetic has been given a signalling NaN, so a NaN that it has made since may signal too.
+    pub(crate) may_signal: bool,
     /// The calls whose read-only `byval` copy was compared with its original, or with another copy of it.
     pub compared_copies: Vec<Site>,
 }
@@ -42,6 +44,7 @@ impl Choices {
         self.widths.clear();
         self.compared_copies.clear();
         self.consulted.set(false);
+        self.may_signal = false;
         (self.seed, self.count, self.open, self.unsettled) = (seed, 0, false, false);
     }
 

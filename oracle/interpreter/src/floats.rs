@@ -112,7 +112,9 @@ impl Arithmetic<'_> {
         }
         if let Some(format) = rule.input.format() {
             let freedom = soft_operands(rule, format, lanes, result, fuses)
-                | rewrites(rule, format, lanes, &mut result);
+                | rewrites(rule, format, lanes, &mut result, self.choices.may_signal);
+            self.choices.may_signal |=
+                lanes[..rule.arity()].iter().any(|it| signals(format, it.bits));
             self.choices.open |= freedom.intersects(State::TAINT);
             result.state |= freedom;
         }
@@ -142,6 +144,10 @@ impl Arithmetic<'_> {
         result.bits ^= if negates { format.sign_bit() } else { 0 };
         result.state |= State::SOFT;
     }
+}
+
+fn signals(format: Format, bits: u64) -> bool {
+    format.is_nan(bits) && bits & format.quiet_bit() == 0
 }
 
 /// What follows from reading each soft operand with other bits.
@@ -177,7 +183,13 @@ fn soft_operands(
 }
 
 /// What follows from the rewrites that the rule allows. Notes the result's history.
-fn rewrites(rule: &Rule, format: Format, lanes: [Lane; 3], result: &mut Lane) -> State {
+fn rewrites(
+    rule: &Rule,
+    format: Format,
+    lanes: [Lane; 3],
+    result: &mut Lane,
+    soft_may_signal: bool,
+) -> State {
     let has = |flags| rule.flags.intersects(flags);
     let is_rounded =
         |lane: &Lane| lane.state.contains(State::NOTED) && lane.aux & ROUNDED_PRODUCT != 0;
@@ -188,10 +200,13 @@ fn rewrites(rule: &Rule, format: Format, lanes: [Lane; 3], result: &mut Lane) ->
         }
         LaneOp::FExtremum { nan: NanRule::IgnoreQuiet, .. } => {
             let [a, b, _] = lanes.map(|lane| lane.bits);
-            let signals = |bits| format.is_nan(bits) && bits & format.quiet_bit() == 0;
+            let may_signal = |lane: &Lane| {
+                let is_soft_nan = lane.state.contains(State::SOFT) && format.is_nan(lane.bits);
+                signals(format, lane.bits) || (is_soft_nan && soft_may_signal)
+            };
             // Releases before 21 leave the order of the zeros open.
             let zeros = a != b && format.is_zero(a | b);
-            if signals(a) || signals(b) {
+            if lanes[..2].iter().any(may_signal) {
                 State::LOOSE
             } else if zeros {
                 State::SOFT
