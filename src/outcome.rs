@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use lanehunt_generate::Target;
-use lanehunt_hunt::{Group, Summary};
+use lanehunt_hunt::{Finding, Group, Summary};
 
 const GROUPS_SHOWN: usize = 20;
 const REASONS_SHOWN: usize = 3;
@@ -54,6 +54,11 @@ pub fn describe(summary: &Summary, folder: &Path, reduces: bool) -> Result<Strin
     write!(text, "\n\n{new} new and {known} known faults in {}.", findings.display())?;
     let example = findings.join(&first.findings[0]).join("report.md");
     write!(text, " Start with {}", example.display())?;
+    for id in groups.iter().flat_map(|(_, group)| &group.findings) {
+        if Finding::load(&findings.join(id)).is_ok_and(|it| it.is_disputed()) {
+            write!(text, "\nWARNING: {id}: {}", Finding::DISPUTED)?;
+        }
+    }
     let whole = groups.iter().filter(|(_, group)| !group.reduced).count();
     if reduces && whole > 0 {
         write!(text, "\nNot reduced: {whole}. `lanehunt reduce` takes them.")?;

@@ -15,6 +15,7 @@ mod lv;
 mod machine;
 mod mutate;
 mod operations;
+mod plant;
 mod records;
 mod schedule;
 mod slp;
@@ -32,6 +33,7 @@ use serde::{Deserialize, Serialize};
 
 pub use lv::KEEP_SUMS_IN_ORDER;
 pub use mutate::{mutate, mutations};
+pub use plant::plant;
 
 /// The bytes that a seeded program draws from.
 const SEEDED_BYTES: usize = 4096;

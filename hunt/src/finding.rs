@@ -53,6 +53,9 @@ pub struct Finding {
     /// The id of the known finding that it repeated when it was stored.
     #[serde(default)]
     pub known: Option<String>,
+    /// What a referee makes of a wrong value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_opinion: Option<crate::Opinion>,
     #[serde(flatten)]
     pub judgement: Judgement,
 }
@@ -98,6 +101,7 @@ impl Finding {
             releases: BTreeMap::new(),
             symptoms: [task.symptom.clone()].into(),
             known: None,
+            second_opinion: None,
             judgement,
         })
     }
@@ -106,6 +110,14 @@ impl Finding {
     pub(crate) fn name_after(&mut self, text: &str) {
         let pass = self.group.split(':').next().unwrap_or_default();
         self.id = id_of(pass, &self.judgement.verdict, text);
+    }
+
+    /// What to tell the reader of a finding that [is disputed](Self::is_disputed).
+    pub const DISPUTED: &str = "Do not file this yet: a referee disagrees with lanehunt's \
+        interpreter on its witness, so the fault may be lanehunt's own.";
+
+    pub fn is_disputed(&self) -> bool {
+        self.second_opinion.as_ref().is_some_and(|it| it.stance == crate::Stance::Disagrees)
     }
 
     /// Whether it fails a build under `--fail-on-new`.

@@ -151,7 +151,7 @@ impl Fuzzer {
 
 /// libFuzzer starts from a few bytes, which would make only the plainest programs. The padding is
 /// the same every time, so that a small mutation stays small.
-fn padded(target: Target, bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn padded(target: Target, bytes: &[u8]) -> Vec<u8> {
     // A call graph's first bytes only enable features, so they choose the padding as well.
     let is_call_graph = matches!(target, Target::Inline | Target::MlirInline);
     let salt = if is_call_graph { hash(&bytes[..bytes.len().min(SALT_BYTES)]) } else { 0 };
@@ -249,7 +249,7 @@ fn attribute_kind(attr: &Attr) -> u64 {
     }
 }
 
-fn hash(value: impl Hash) -> u64 {
+pub(crate) fn hash(value: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
     value.hash(&mut hasher);
     hasher.finish()

@@ -4,6 +4,7 @@
 //! - [`Campaign::run`] hunts into a folder, and [`merge()`] joins such folders.
 //! - [`finding_folders`], [`Finding::load`] and [`replay()`] read what is stored.
 
+pub mod audit;
 mod backlog;
 mod baseline;
 mod campaign;
@@ -21,6 +22,7 @@ mod job;
 mod known;
 mod ledger;
 mod merge;
+mod opinion;
 mod output;
 mod parallel;
 mod patience;
@@ -31,6 +33,7 @@ mod proofs;
 mod rank;
 mod recorder;
 mod reduction;
+mod referee;
 mod replay;
 mod report;
 mod resume;
@@ -55,6 +58,7 @@ pub use given::{Corpus, Origin, Sources};
 pub use input::Input;
 pub use known::Known;
 pub use merge::{Merged, merge};
+pub use opinion::{Opinion, Stance};
 pub use parallel::check_all;
 pub use rank::{Gravity, Impact};
 pub use reduction::{Compilers, NoFault, Presence, Reducer, Reduction, Reproducer};

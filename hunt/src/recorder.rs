@@ -10,6 +10,7 @@ use crate::campaign::Shared;
 use crate::chunk::Chunk;
 use crate::job::Study;
 use crate::ledger::{Hang, Ledger};
+use crate::opinion::Panel;
 use crate::patience::DROPPED;
 
 use crate::steering::Steering;
@@ -52,6 +53,7 @@ pub(crate) struct Recorder<'a> {
     ledger: Ledger,
     findings: BTreeMap<String, Finding>,
     steering: Steering,
+    panel: Panel<'a>,
     start: Instant,
     /// The wall time and our own CPU time before the hunt was resumed.
     earlier_seconds: [f64; 2],
@@ -72,7 +74,18 @@ impl<'a> Recorder<'a> {
         }
         let earlier_seconds = [ledger.totals.wall_seconds, ledger.totals.own_cpu_seconds];
         let (findings, steering, start) = (store.findings()?, Steering::default(), Instant::now());
-        Ok(Self { campaign, shared, store, ledger, findings, steering, start, earlier_seconds })
+        let panel = Panel::new(&campaign.llvm);
+        Ok(Self {
+            campaign,
+            shared,
+            store,
+            ledger,
+            findings,
+            steering,
+            panel,
+            start,
+            earlier_seconds,
+        })
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -140,7 +153,7 @@ impl<'a> Recorder<'a> {
         let Study { task, studied, spent, llvm_cpu } = study;
         let fate = studied.fate();
         let mut new = None;
-        if let Studied::Found(draft) = studied {
+        if let Studied::Found(mut draft) = studied {
             if self.findings.contains_key(&draft.finding.id) {
                 self.ledger.totals.repeat_seconds += spent.as_secs_f64();
                 self.improve(*draft)?;
@@ -148,7 +161,8 @@ impl<'a> Recorder<'a> {
                 // A hunt that is killed now must come back to this finding, and know it for its own.
                 self.ledger.stored.insert(draft.finding.id.clone());
                 self.save()?;
-                self.store.add(&draft.finding.id, &draft.files(), Shelf::Findings)?;
+                let files = draft.files(&self.panel);
+                self.store.add(&draft.finding.id, &files, Shelf::Findings)?;
                 self.steering.reward(task.place.target, &task.features);
                 self.findings.insert(draft.finding.id.clone(), draft.finding.clone());
                 new = Some(draft.finding);
@@ -171,7 +185,9 @@ impl<'a> Recorder<'a> {
             return Ok(());
         };
         draft.finding.symptoms.extend(old.symptoms.iter().cloned());
-        if draft.finding.merit() < old.merit() && self.store.replace(id, &draft.files())? {
+        if draft.finding.merit() < old.merit()
+            && self.store.replace(id, &draft.files(&self.panel))?
+        {
             *old = draft.finding;
         } else if old.symptoms != draft.finding.symptoms {
             old.symptoms = draft.finding.symptoms;

@@ -52,6 +52,7 @@ impl Report<'_> {
             ("not affected", Vec::from_iter(listed(Presence::Absent)).join(", ")),
             ("cannot tell", Vec::from_iter(listed(Presence::Unknown)).join(", ")),
             ("cured by", cures.join(" or ")),
+            ("referee", self.finding.second_opinion.iter().map(ToString::to_string).collect()),
         ];
         let lines = facts.iter().filter(|(_, fact)| !fact.is_empty());
         lines.map(|(label, fact)| format!("{:<14}{fact}\n", format!("{label}:"))).collect()
@@ -64,6 +65,9 @@ impl Display for Report<'_> {
         let made = if finding.origin.is_some() { "derived" } else { "generated" };
         let done = if finding.reduced { format!("{made} and reduced") } else { made.to_owned() };
         writeln!(f, "# {}\n\nA fuzzer, lanehunt, {done} this program.\n", finding.id)?;
+        if finding.is_disputed() {
+            writeln!(f, "**{}**\n", Finding::DISPUTED)?;
+        }
         writeln!(f, "{}", fenced("text", &self.facts()))?;
         // No file may make lanehunt load a plugin, so such flags have to be given again.
         let given = match run_lines(&flags.run_line()) {

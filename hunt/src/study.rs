@@ -6,6 +6,7 @@ use lanehunt_refine::{Judgement, Trail, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::demo::Demo;
+use crate::opinion::Panel;
 use crate::rank::Impact;
 use crate::reduction::{Case, Found, Sighting, locate};
 use crate::report::Report;
@@ -44,16 +45,30 @@ pub(crate) struct Setting<'a> {
     pub known: &'a Known,
 }
 
-/// A finding with the texts of its folder, by name.
+/// A finding with what its folder is made from.
 pub(crate) struct Draft {
     pub finding: Finding,
-    texts: Vec<(&'static str, String)>,
+    flags: Flags,
+    original: String,
+    source: String,
+    target: Option<String>,
+    demo: Option<Demo>,
 }
 
 impl Draft {
-    pub fn files(&self) -> Files {
-        let texts = self.texts.iter().map(|(name, text)| (name.into(), text.clone().into()));
-        texts.chain([(FINDING.into(), store::json(&self.finding))]).collect()
+    /// Most drafts are never stored, so only now does a referee get to see it.
+    pub fn files(&mut self, panel: &Panel) -> Files {
+        let Self { finding, flags, original, source, .. } = self;
+        let (target, demo) = (self.target.as_deref(), self.demo.as_ref());
+        finding.second_opinion =
+            target.and_then(|it| panel.opinion(&finding.judgement, source, it));
+        let report = Report { finding, flags, source, target, demo }.to_string();
+        let mut texts =
+            vec![("original.ll", &**original), ("reduced.ll", source), ("report.md", &report)];
+        texts.extend(target.map(|target| ("output.ll", target)));
+        texts.extend(demo.map(|demo| ("main.ll", &*demo.text)));
+        let texts = texts.into_iter().map(|(name, text)| (name.into(), text.into()));
+        texts.chain([(FINDING.into(), store::json(finding))]).collect()
     }
 }
 
@@ -239,21 +254,8 @@ impl Task {
         target: Option<String>,
         demo: Option<Demo>,
     ) -> Studied {
-        let report = Report {
-            finding: &finding,
-            flags,
-            source,
-            target: target.as_deref(),
-            demo: demo.as_ref(),
-        };
-        let mut texts = vec![
-            ("original.ll", self.text.clone()),
-            ("reduced.ll", source.to_owned()),
-            ("report.md", report.to_string()),
-        ];
-        texts.extend(target.map(|target| ("output.ll", target)));
-        texts.extend(demo.map(|demo| ("main.ll", demo.text)));
-        Studied::Found(Box::new(Draft { finding, texts }))
+        let (flags, original, source) = (flags.clone(), self.text.clone(), source.to_owned());
+        Studied::Found(Box::new(Draft { finding, flags, original, source, target, demo }))
     }
 }
 

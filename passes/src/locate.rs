@@ -122,6 +122,16 @@ impl Llvm {
         found
     }
 
+    /// Where the other tools of its release may be, each with the suffix of their names: in its
+    /// build or install folder, or else on the PATH.
+    pub(crate) fn companions(&self) -> Vec<(PathBuf, String)> {
+        let home = self.path.parent().into_iter();
+        let home = home.flat_map(|folder| [folder.to_owned(), folder.with_file_name("bin")]);
+        let suffixes = [format!("-{}", self.version.major()), String::new()];
+        let places = |folder: PathBuf| suffixes.clone().map(|suffix| (folder.clone(), suffix));
+        home.chain(search_path()).flat_map(places).collect()
+    }
+
     fn of_version(wanted: &Version) -> Result<Self, Error> {
         let named = format!("opt-{}", wanted.major());
         let mut opts = opts_on_path();

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::child::End;
 use crate::flags::KEEP_LOCATIONS;
-use crate::locate::{search_path, version_of_tool};
+use crate::locate::version_of_tool;
 use crate::opt::execute;
 use crate::runner::Ledger;
 use crate::tool::Tool;
@@ -27,22 +27,16 @@ impl fmt::Display for Mlir {
 }
 
 impl Mlir {
-    /// The MLIR of `llvm`'s release, so that both read the same IR: the one in its build or install
-    /// folder, or else one on the PATH.
+    /// The MLIR of `llvm`'s release, so that both read the same IR.
     pub fn of(llvm: &Llvm) -> Result<Self, Error> {
         let major = llvm.version.major();
-        let home = llvm.path.parent().into_iter();
-        let home = home.flat_map(|folder| [folder.to_owned(), folder.with_file_name("bin")]);
-        let suffixes = [format!("-{major}"), String::new()];
-        let open = |folder: &PathBuf, suffix| {
+        let open = |(folder, suffix): (PathBuf, String)| {
             let [opt, translate] =
                 ["opt", "translate"].map(|tool| folder.join(format!("mlir-{tool}{suffix}")));
             let version = translate.is_file().then(|| version_of_tool(&opt).ok())???;
             (version.major() == major).then_some(Self { opt, translate, version })
         };
-        (home.chain(search_path()))
-            .find_map(|folder| suffixes.iter().find_map(|suffix| open(&folder, suffix)))
-            .ok_or(Error::NoMlir(major))
+        llvm.companions().into_iter().find_map(open).ok_or(Error::NoMlir(major))
     }
 }
 

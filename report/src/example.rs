@@ -66,6 +66,7 @@ impl Example {
             ("Absent from", listed(Presence::Absent)),
             ("Cannot tell in", listed(Presence::Unknown)),
             ("Cured by", cures.join(" or ")),
+            ("Referee", self.finding.second_opinion.iter().map(ToString::to_string).collect()),
             ("Features", features.join(", ")),
         ];
         facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()

@@ -93,6 +93,13 @@ fn a_hunt_keeps_one_reduced_finding_a_cause_whatever_the_jobs_and_replay_says_wh
     }
     assert!(shown_by_lli > 0);
 
+    let stance = |id| {
+        desk.json(&format!("one/findings/{id}/finding.json"))["second_opinion"]["stance"].clone()
+    };
+    assert!(ids.iter().all(|id| stance(id) != "disagrees"));
+    let agreed = ids.iter().find(|&id| stance(id) == "agrees").unwrap();
+    assert!(desk.read(&format!("one/findings/{agreed}/report.md")).contains("witness, and agrees"));
+
     let finding = format!("one/findings/{}", gravest.findings[0]);
     let replayed = desk.run("replay --llvm 22 --json one").exits(1).lines();
     assert!(replayed.len() == ids.len() && replayed.iter().all(|it| it["presence"] == "present"));

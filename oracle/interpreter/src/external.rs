@@ -90,6 +90,7 @@ impl Run<'_, '_> {
         contract: &Contract,
         row: &mut Vec<Lane>,
     ) -> Result<(), Stop> {
+        self.machine.called_external = true;
         let name = callee.map(|callee| self.machine.shapes.module.globals[callee].name.as_str());
         if let Some(name) = name.filter(|name| LIBRARY.contains(name) || name.starts_with("_ZGV")) {
             self.doubt(format!("the library function `@{name}`"));

@@ -81,6 +81,8 @@ pub struct Machine<'m> {
     /// The function that was run returned without writing all that its `initializes` names. Only
     /// a caller can rely on that, so the run is not undefined by itself.
     pub left_uninitialized: bool,
+    /// Whether the last run called an external function, with or without an event.
+    pub called_external: bool,
     pub fuel_used: u64,
     /// Roughly the time that all its runs have taken, in that of a fast operation.
     pub work: u64,
@@ -117,6 +119,7 @@ impl<'m> Machine<'m> {
             events: Vec::new(),
             doubt: None,
             left_uninitialized: false,
+            called_external: false,
             fuel_used: 0,
             work: 0,
         }
@@ -258,6 +261,7 @@ impl<'m> Machine<'m> {
 impl Run<'_, '_> {
     fn start(&mut self, function: GlobalId) -> Result<(), Stop> {
         self.machine.core.claims.clear(false);
+        self.machine.called_external = false;
         let contract = self.machine.entry_contract(function)?;
         self.machine.code(function)?;
         self.machine.core.claims.watching = self.machine.has_invariants;
