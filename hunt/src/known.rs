@@ -137,10 +137,16 @@ fn cause(finding: &Finding) -> &str {
     finding.group.split("; not in ").next().unwrap_or_default()
 }
 
-/// The pass and the kind of a crash.
-fn failure(finding: &Finding) -> Option<Vec<&str>> {
-    let is_crash = matches!(finding.judgement.verdict, Verdict::Crash { .. });
-    is_crash.then(|| finding.group.split(": ").take(2).collect())
+/// The pass of a crash by a signal, and its innermost frames.
+fn stack(finding: &Finding) -> Option<(&str, Vec<&str>)> {
+    let (pass, frames) = cause(finding).split_once(": signal: ")?;
+    Some((pass, frames.split(" < ").collect()))
+}
+
+/// Builds differ in the frames that they inline or leave unnamed.
+fn share_a_stack(a: &Finding, b: &Finding) -> bool {
+    let (Some(a), Some(b)) = (stack(a), stack(b)) else { return false };
+    a.0 == b.0 && (a.1.contains(&b.1[0]) || b.1.contains(&a.1[0]))
 }
 
 /// Whether its signature says only that LLVM failed, and nothing of where.
@@ -172,11 +178,10 @@ impl Entry {
         // A hang that needs an option is not one that comes without it.
         let needs_more =
             is_vague(new) && old.reduced && !flag_names(old).is_subset(&flag_names(new));
-        !needs_more
-            && (self.is_named_like(new) || failure(new).is_some_and(|it| Some(it) == failure(old)))
+        !needs_more && (self.is_named_like(new) || share_a_stack(old, new))
     }
 
-    /// The frames of one crash differ from build to build, so those of this build count too.
+    /// A crash with a like stack is the same if the reproducer gives that very stack in this build.
     fn is(&self, new: &Finding) -> bool {
         let shown = self.replayed.get().and_then(|it| it.verdict.as_ref());
         self.is_named_like(new) || shown == Some(&new.judgement.verdict)
@@ -200,7 +205,7 @@ impl Entry {
         }
         let mut replayed = self.replay(runner)?;
         // An LLVM that reads freed memory does not fail every time.
-        if replayed.is_absent() && failure(&self.finding).is_some() {
+        if replayed.is_absent() && stack(&self.finding).is_some() {
             replayed = self.replay(runner)?;
         }
         Ok(self.replayed.get_or_init(|| replayed))

@@ -178,10 +178,15 @@ fn only_news_fails_and_a_fixed_fault_hides_nothing() {
 }
 
 #[test]
-fn a_default_hunt_labels_the_shipped_faults() {
+fn a_default_hunt_labels_the_shipped_faults_and_no_others() {
     let desk = Desk::new();
     let hunt = format!("hunt slp --programs 400 --seed 1 --oracle test --llvm {}", library_22());
     desk.run(&hunt).exits(0).prints("\nknown ");
+    // The shipped crashes fail here too, in a way that is not theirs.
+    for mischief in ["kill -SEGV $$", "echo garbage; exit"] {
+        desk.stand_in(&format!("case $input in *define*) {mischief};; esac"));
+        desk.run("hunt slp --llvm ./opt --programs 1 --fail-on-new --out broken").exits(1);
+    }
     fs::create_dir(desk.path().join("none")).unwrap();
     desk.run(&format!("{hunt} --known none --fail-on-new")).exits(1).prints(" 0 known");
 }
@@ -232,4 +237,15 @@ fn a_folder_in_format_1_merges_and_is_a_list_of_known_faults() {
     assert!(all.groups.values().map(|it| it.hits).eq(old.groups.values().map(|it| it.hits)));
     assert!(files(&desk.path().join("all/findings")) == files(&desk.path().join("old/findings")));
     desk.run("hunt slp --llvm 22 --programs 1 --known old").exits(0);
+}
+
+/// The sample is never updated: later formats get samples of their own.
+#[test]
+fn the_ledgers_of_shards_in_format_1_still_merge() {
+    let desk = Desk::new();
+    desk.tool(&format!("cp -r {}/corpora/formats/1-shards old", env!("CARGO_MANIFEST_DIR")));
+    desk.run("merge all old/0 old/1").exits(0);
+    let all = summary(&desk, "all");
+    assert!(all.finished && all.programs == 120 && !all.ranked().is_empty());
+    desk.run("report all").exits(0);
 }
