@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use lanehunt_hunt::{Group, Merged, merge};
 
@@ -25,11 +25,15 @@ pub struct Merge {
 
 impl Merge {
     pub fn execute(self, common: &Common) -> Result<u8> {
-        let Merged { summary, hunts, findings, missing, spare } = merge(&self.out, &self.dirs)?;
+        let Merged { summary, hunts, findings, missing, lost, spare } =
+            merge(&self.out, &self.dirs)?;
         if !missing.is_empty() {
             let named = Vec::from_iter(missing.iter().take(SHARDS_NAMED).map(ToString::to_string));
             let more = if missing.len() > SHARDS_NAMED { ", ..." } else { "" };
             eprintln!("warning: no folder holds shard {}{more}", named.join(", "));
+        }
+        for id in &lost {
+            eprintln!("warning: no folder holds the finding {id}");
         }
         if common.json {
             print(serde_json::to_string(&summary)?)?;
@@ -47,6 +51,11 @@ impl Merge {
         // A spare finding that is not reduced has its symptom in a group.
         let has_news = summary.groups.values().any(Group::is_news)
             || spare.iter().any(|it| it.reduced && it.is_news());
+        let is_whole = summary.finished && lost.is_empty();
+        ensure!(
+            !self.fail_on_new || has_news || is_whole,
+            "cannot tell whether a fault is new: a hunt is unfinished, or a part of it is missing"
+        );
         Ok(if self.fail_on_new && has_news { FAULT } else { 0 })
     }
 }

@@ -3,12 +3,25 @@
 //! One that refuses the program or its flags lacks what the patch added, and so lacks the fault.
 
 use lanehunt_generate::Target;
-use lanehunt_passes::Runner;
+use lanehunt_passes::{Flags, Limits, Llvm, Runner};
 use lanehunt_refine::{Judgement, Verdict};
 
 use crate::Error;
 use crate::reduction::{Lead, sight};
 use crate::trial::Trial;
+
+/// One that fails on everything would excuse every fault.
+pub(crate) fn ensure_works(baseline: &Llvm) -> Result<(), Error> {
+    let text = "define i32 @f(i32 %x) {\n  ret i32 %x\n}\n".to_owned();
+    let trial = Trial::of_text(Target::Gep, Flags::parse(["-passes=verify"])?, text);
+    match trial.replay(&mut Runner::new(baseline, Limits::default()))? {
+        Some(fault) => Err(Error::Input(format!(
+            "the baseline, {baseline}, fails on the plainest function: {}",
+            fault.verdict.name()
+        ))),
+        None => Ok(()),
+    }
+}
 
 fn unless_refused<T: Default>(answer: Result<T, Error>) -> Result<T, Error> {
     match answer {

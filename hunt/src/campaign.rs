@@ -21,7 +21,7 @@ use crate::recorder::Recorder;
 use crate::steering::Worn;
 use crate::store::Store;
 use crate::triage::Place;
-use crate::{Error, Finding, Known, Shard, Start, Summary};
+use crate::{Error, Finding, Known, Shard, Start, Summary, baseline};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -104,10 +104,12 @@ impl Campaign {
         self.dialect()?;
         // Bad flags are refused before anything is written.
         Runner::new(&self.llvm, Limits::default()).run(&self.flags, b"")?;
+        self.baseline.iter().try_for_each(baseline::ensure_works)?;
         let store = Store::open(&self.folder)?;
-        let (ledger, start) = self.ledger()?;
+        let (mut ledger, start) = self.ledger()?;
         self.seed = Some(ledger.totals.seed);
         self.known.begin_in(&self.folder, |id| ledger.stored.contains(id))?;
+        self.relabel(&mut ledger, &store)?;
 
         let (first, next) = (ledger.next, ledger.next.into());
         let (campaign, shared) = (&*self, &Shared { first, next, ..Shared::default() });

@@ -13,7 +13,7 @@ use lanehunt_refine::Verdict;
 
 use crate::replay::{Replayed, replay_text};
 use crate::store::{self, finding_folders};
-use crate::{Compilers, Error, Finding, Input, Presence};
+use crate::{Compilers, Error, Finding, Input, Presence, digest};
 
 /// The `finding.json` and the `reduced.ll` of each folder in `corpora/known`.
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
@@ -80,13 +80,39 @@ impl Known {
     }
 
     fn read(&mut self, folder: &Path, role: Role) -> Result<(), Error> {
-        self.push(Finding::load(folder)?, Input::open(&folder.join("reduced.ll"))?, role);
+        let (finding, reproducer) =
+            (Finding::load(folder)?, Input::open(&folder.join("reduced.ll"))?);
+        // One that cannot be replayed would never be seen to have gone.
+        reproducer.parse()?;
+        self.push(finding, reproducer, role);
         Ok(())
     }
 
     fn push(&mut self, finding: Finding, reproducer: Input, role: Role) {
         let (replayed, in_baseline) = Default::default();
         self.0.push(Entry { finding, reproducer, role, replayed, in_baseline });
+    }
+
+    fn listed(&self) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter(|it| it.role != Role::Earlier)
+    }
+
+    pub(crate) fn digest(&self) -> String {
+        digest::name(String::from_iter(self.listed().map(|it| &*it.finding.id)))
+    }
+
+    /// The id of the known fault that `finding` repeats.
+    pub(crate) fn label(
+        &self,
+        finding: &Finding,
+        compilers: &mut Compilers,
+    ) -> Result<Option<String>, Error> {
+        for entry in self.listed() {
+            if entry.may_be(finding) && entry.holds(compilers)? && entry.is(finding) {
+                return Ok(Some(entry.finding.id.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// Labels `finding` if it repeats a known fault. If its id is that of a stored fault that has
@@ -96,12 +122,7 @@ impl Known {
         finding: &mut Finding,
         compilers: &mut Compilers,
     ) -> Result<(), Error> {
-        for entry in self.0.iter().filter(|it| it.role != Role::Earlier) {
-            if entry.may_be(finding) && entry.holds(compilers)? && entry.is(finding) {
-                finding.known = Some(entry.finding.id.clone());
-                break;
-            }
-        }
+        finding.known = self.label(finding, compilers)?;
         loop {
             let mut is_taken = false;
             for entry in self.0.iter().filter(|it| it.finding.id == finding.id) {

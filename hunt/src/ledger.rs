@@ -10,6 +10,9 @@ use crate::study::Task;
 use crate::triage::{Fate, Place, Policy, Triage, UNREDUCED_PER_GROUP};
 use crate::{Finding, Group, Shard, Summary};
 
+/// Years of hunting, for one shard.
+const MOST_PROGRAMS: u64 = 1 << 40;
+
 /// `progress.json`. A hunt's folder has one ledger, and a merged one has those of all its hunts.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Progress {
@@ -34,6 +37,9 @@ pub(crate) struct Ledger {
     pub plan: String,
     /// Stands for the files of the LLVMs and of lanehunt on this machine.
     pub builds: String,
+    /// Stands for the known faults that its labels are of.
+    #[serde(default)]
+    pub known: String,
     pub shard: Shard,
     /// Tells timed hunts apart. Others have none, since the same plan and seed give the same results.
     pub nonce: Option<u64>,
@@ -53,9 +59,33 @@ pub(crate) struct Ledger {
 impl Ledger {
     /// One that holds only `totals`.
     pub fn new(plan: String, totals: Summary) -> Self {
-        let (builds, triage, hangs, waiting, stored) = Default::default();
+        let (builds, known, triage, hangs, waiting, stored) = Default::default();
         let (shard, nonce, reduces, next) = (Shard::WHOLE, None, false, 0);
-        Self { plan, builds, shard, nonce, reduces, next, totals, triage, hangs, waiting, stored }
+        Self {
+            plan,
+            builds,
+            known,
+            shard,
+            nonce,
+            reduces,
+            next,
+            totals,
+            triage,
+            hangs,
+            waiting,
+            stored,
+        }
+    }
+
+    /// False of one that no hunt can have written.
+    pub fn is_sound(&self) -> bool {
+        self.shard.is_sound()
+            && self.next < MOST_PROGRAMS
+            && self
+                .triage
+                .0
+                .values()
+                .all(|it| (it.picks.len() as u64..MOST_PROGRAMS).contains(&it.hits))
     }
 
     /// The ledger of the whole hunt that these are shards of. It has a fixed number of programs.

@@ -3,6 +3,7 @@
 //! The result is worked out from the set of ledgers and the set of findings, and holds both whole. So
 //! neither their order nor how often one is given can show.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ pub struct Merged {
     pub findings: usize,
     /// The shards that some of those hunts had, and that no folder holds.
     pub missing: Vec<Shard>,
+    /// The ids of findings that those hunts stored, and that no folder holds.
+    pub lost: Vec<String>,
     /// Findings of shards that the whole hunt would have taken for repeats.
     pub spare: Vec<Finding>,
 }
@@ -30,7 +33,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Merged, Error> {
     let store = Store::open(out)?;
     sources.read(out)?;
 
-    let ledgers = Vec::from_iter(sources.ledgers.into_values());
+    let ledgers = Vec::from_iter(sources.ledgers.into_values().flat_map(furthest));
     let mut totals = wholes(&ledgers).into_iter().map(|whole| whole.summary());
     let mut summary = totals.next().unwrap_or(Summary { finished: true, ..Summary::default() });
     totals.for_each(|other| summary.absorb(&other));
@@ -40,6 +43,11 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Merged, Error> {
     let wanted = BTreeSet::from_iter(summary.groups.values().flat_map(|it| &it.findings));
     let fixed = ledgers.iter().filter(|it| it.nonce.is_none());
     let stored = BTreeSet::from_iter(fixed.flat_map(|it| &it.stored));
+    let lost = wanted
+        .iter()
+        .filter(|id| !sources.findings.contains_key(**id))
+        .map(|&id| id.clone())
+        .collect();
     let mut spare = Vec::new();
     for (id, copies) in sources.findings {
         let is_spare = !wanted.contains(&id)
@@ -57,7 +65,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Merged, Error> {
     versions.for_each(|it| summary.add_version(&it));
     let (summary, hunts) = (summary.with_findings(&findings), ledgers.len());
     store.save(ledgers, &summary)?;
-    Ok(Merged { summary, hunts, findings: findings.len(), missing, spare })
+    Ok(Merged { summary, hunts, findings: findings.len(), missing, lost, spare })
 }
 
 struct Copy {
@@ -69,7 +77,7 @@ struct Copy {
 #[derive(Default)]
 struct Sources {
     /// By plan, seed, nonce and shard.
-    ledgers: BTreeMap<(String, u64, Option<u64>, Shard), Ledger>,
+    ledgers: BTreeMap<(String, u64, Option<u64>, Shard), Vec<Ledger>>,
     findings: BTreeMap<String, Vec<Copy>>,
 }
 
@@ -88,42 +96,73 @@ impl Sources {
                 totals.groups.retain(|_, group| group.hits > 0);
                 vec![Ledger::new(digest::name(store::json(&totals)), totals)]
             }
-            None => Vec::new(),
+            None => {
+                let inner =
+                    fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+                if !folder.join("findings").exists()
+                    && let Some(hunt) = inner.filter(|it| it.join(SUMMARY).exists()).min()
+                {
+                    let (folder, hunt) = (folder.display(), hunt.display());
+                    return Err(Error::Input(format!(
+                        "{folder} holds hunts; name each of them, such as {hunt}"
+                    )));
+                }
+                Vec::new()
+            }
         };
         for ledger in ledgers {
             let key = (ledger.plan.clone(), ledger.totals.seed, ledger.nonce, ledger.shard);
-            // Two copies of one hunt may have been taken at different times.
-            let extent = |it: &Ledger| (it.totals.finished, it.next, store::json(it));
-            if self.ledgers.get(&key).is_none_or(|other| extent(other) < extent(&ledger)) {
-                self.ledgers.insert(key, ledger);
-            }
+            self.ledgers.entry(key).or_default().push(ledger);
         }
         Ok(())
     }
 }
 
-fn files_in(folder: &Path) -> Result<Files, Error> {
-    let entries = fs::read_dir(folder).map_err(Error::file("read", folder))?;
-    let read = |path: PathBuf| {
-        let bytes = fs::read(&path).map_err(Error::file("read", &path))?;
-        Ok((path.file_name().unwrap_or_default().into(), bytes))
+/// Copies of one hunt may have been taken at different times. Two that ran to different ends are of
+/// two builds of LLVM that look alike, and both count.
+fn furthest(mut copies: Vec<Ledger>) -> Vec<Ledger> {
+    let end = |it: &Ledger| {
+        let symptoms = Vec::from_iter(it.triage.0.keys());
+        it.totals.finished.then(|| store::json(&(&it.totals.verdicts, symptoms)))
     };
-    entries.flatten().map(|entry| entry.path()).filter(|it| it.is_file()).map(read).collect()
+    copies.sort_by_cached_key(|it| Reverse((end(it), it.next, store::json(it))));
+    copies.dedup_by(|later, first| end(later).is_none() || end(later) == end(first));
+    copies
 }
 
-/// The gravest and smallest, with its files and those that users have put beside any of them.
-fn best_of(copies: &[Copy]) -> (&Finding, Files) {
-    let mut ranked = Vec::from_iter(copies);
-    ranked.sort_by_key(|it| (it.finding.merit(), &it.files[Path::new(FINDING)], &it.files));
+/// With those in folders within it.
+fn files_in(folder: &Path) -> Result<Files, Error> {
     let mut files = Files::new();
-    for (rank, copy) in ranked.iter().enumerate() {
-        for (name, bytes) in &copy.files {
-            if rank == 0 || !OWN_FILES.iter().any(|own| name == Path::new(own)) {
-                files.entry(name.clone()).or_insert_with(|| bytes.clone());
-            }
+    for entry in fs::read_dir(folder).map_err(Error::file("read", folder))?.flatten() {
+        let (name, path) = (PathBuf::from(entry.file_name()), entry.path());
+        if entry.file_type().is_ok_and(|it| it.is_dir()) {
+            files.extend(files_in(&path)?.into_iter().map(|(inner, it)| (name.join(inner), it)));
+        } else if path.is_file() {
+            files.insert(name, fs::read(&path).map_err(Error::file("read", &path))?);
         }
     }
-    (&ranked[0].finding, files)
+    Ok(files)
+}
+
+/// The gravest and smallest, with its files and those that users have put beside any of them. Of
+/// two that differ under one name, the second gets a suffix.
+fn best_of(copies: &[Copy]) -> (&Finding, Files) {
+    let json = |it: &Copy| it.files.get(Path::new(FINDING)).cloned();
+    let best = copies.iter().min_by_key(|it| (it.finding.merit(), json(it))).expect("it was read");
+    let mut versions = BTreeSet::new();
+    for copy in copies {
+        let is_best = json(copy) == json(best);
+        let is_kept = |name: &Path| is_best || OWN_FILES.iter().all(|own| name != Path::new(own));
+        versions.extend(copy.files.iter().filter(|(name, _)| is_kept(name)));
+    }
+    let mut files = Files::new();
+    for (name, bytes) in versions {
+        let suffixed = || name.with_added_extension(digest::name(bytes));
+        let name =
+            if files.get(name).is_some_and(|it| it != bytes) { suffixed() } else { name.clone() };
+        files.insert(name, bytes.clone());
+    }
+    (&best.finding, files)
 }
 
 /// One ledger for each hunt, with the shards of a fixed number of programs joined.
@@ -136,11 +175,13 @@ fn wholes(ledgers: &[Ledger]) -> Vec<Ledger> {
         let splits = hunt.chunk_by(|a, b| a.shard.count == b.shard.count);
         let programs = |split: &&[Ledger]| split.iter().map(|it| it.totals.programs).sum::<u64>();
         match splits.max_by_key(programs).expect("a chunk is not empty") {
-            [only] => only.clone(),
-            shards => Ledger::join(&Vec::from_iter(shards)),
+            shards if shards.len() > 1 && shards.is_sorted_by(|a, b| a.shard < b.shard) => {
+                vec![Ledger::join(&Vec::from_iter(shards))]
+            }
+            others => others.to_vec(),
         }
     };
-    ledgers.chunk_by(is_same_hunt).map(whole).collect()
+    ledgers.chunk_by(is_same_hunt).flat_map(whole).collect()
 }
 
 fn missing_shards(ledgers: &[Ledger]) -> Vec<Shard> {

@@ -4,10 +4,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::{env, fs};
 
-use lanehunt_passes::Llvm;
+use lanehunt_passes::{Limits, Llvm};
 
 use crate::ledger::Ledger;
-use crate::{Budget, Campaign, Error, FORMAT, Summary, digest, store};
+use crate::store::{self, Store};
+use crate::triage::Fate;
+use crate::{Budget, Campaign, Compilers, Error, FORMAT, Summary, digest};
 
 /// How a hunt starts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +48,24 @@ impl Campaign {
         let llvms = Vec::from_iter(self.compilers().map(|it| (&it.path, stamp(&it.path))));
         let plugins = Vec::from_iter(self.flags.plugins().map(|it| stamp(it.as_ref())));
         digest::name(format!("{:?}", (own, llvms, plugins)))
+    }
+
+    /// Asks again which of the ledger's findings are known, if the list is not the one that it had.
+    pub(crate) fn relabel(&self, ledger: &mut Ledger, store: &Store) -> Result<(), Error> {
+        if std::mem::replace(&mut ledger.known, self.known.digest()) == ledger.known {
+            return Ok(());
+        }
+        let compilers = &mut Compilers::new(&self.llvm, &[], &Limits::default())
+            .with_baseline(self.baseline.as_ref());
+        let findings = store.findings()?;
+        for pick in ledger.triage.0.values_mut().flat_map(|symptom| &mut symptom.picks) {
+            if let Some(Fate::Found(filed)) = &mut pick.fate
+                && let Some(finding) = findings.get(&filed.id)
+            {
+                filed.known = self.known.label(finding, compilers)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn ledger(&self) -> Result<(Ledger, Start), Error> {

@@ -19,6 +19,10 @@ pub struct Shard {
 impl Shard {
     pub const WHOLE: Self = Self { count: 1, index: 0 };
 
+    pub(crate) fn is_sound(self) -> bool {
+        self.index < self.count && self.count <= MOST_SHARDS
+    }
+
     /// The number of its `nth` program of a target. Each run of `count` programs is dealt out from
     /// another shard on, so that none gets all those that are due for a proof.
     pub(crate) fn program(self, nth: u64) -> u64 {

@@ -51,7 +51,9 @@ pub fn finding_folders(path: &Path) -> Result<Vec<PathBuf>, Error> {
     }
     let mut parents = Shelf::ALL.map(|shelf| path.join(shelf.name())).to_vec();
     parents.retain(|it| it.is_dir());
-    parents.push(path.to_owned());
+    if parents.is_empty() {
+        parents.push(path.to_owned());
+    }
     let mut folders = Vec::new();
     for parent in parents {
         let entries = fs::read_dir(&parent).map_err(Error::file("read", &parent))?;
@@ -86,7 +88,11 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], path: &Path) -> Result<T, 
 /// The ledgers in `folder`, if it has any.
 pub(crate) fn ledgers(folder: &Path) -> Result<Option<Vec<Ledger>>, Error> {
     let path = folder.join(PROGRESS);
-    path.exists().then(|| Ok(load::<Progress>(&path)?.hunts)).transpose()
+    let hunts = path.exists().then(|| load::<Progress>(&path)).transpose()?.map(|it| it.hunts);
+    if !hunts.iter().flatten().all(Ledger::is_sound) {
+        return Err(Error::Input(format!("{}: its counts are not possible", path.display())));
+    }
+    Ok(hunts)
 }
 
 pub(crate) struct Store {
@@ -124,7 +130,12 @@ impl Store {
         // A hunt that was killed may have left one.
         _ = fs::remove_dir_all(&partial);
         fs::create_dir(&partial).map_err(Error::file("create", &partial))?;
-        files.iter().try_for_each(|(name, bytes)| write(&partial.join(name), bytes))?;
+        for (name, bytes) in files {
+            let path = partial.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(&partial))
+                .map_err(Error::file("create", &path))?;
+            write(&path, bytes)?;
+        }
         Ok(partial)
     }
 
@@ -138,8 +149,14 @@ impl Store {
         Ok(folder)
     }
 
-    /// Puts a finding on `shelf`. One that is stored under its id is moved there, and keeps its files.
+    /// Puts a finding on `shelf`. One that is stored under its id is moved there, and keeps its files;
+    /// if it cannot be read, it is moved out of the way.
     pub fn add(&self, id: &str, files: &Files, shelf: Shelf) -> Result<PathBuf, Error> {
+        if let Some(damaged) = self.folder_of(id).filter(|it| Finding::load(it).is_err()) {
+            let mut names = (1..).map(|nth| self.root.join(format!("damaged-{nth}-{id}")));
+            let aside = names.find(|it| !it.exists()).expect("some name is free");
+            fs::rename(&damaged, aside).map_err(Error::file("move", &damaged))?;
+        }
         let from = self.folder_of(id).map_or_else(|| self.prepare(files), Ok)?;
         self.place(&from, id, shelf)
     }

@@ -153,7 +153,10 @@ pub(crate) fn conclude(
     };
     observe(&target);
     let keep = &mut |it| judgement = Some(it);
-    let judged = judge(&source, &target, Some(FUNCTION), flags, Effort::Quick, oracle, keep);
+    // A mutant's loops have been made short, so one that runs on is endless.
+    let is_mutant = trial.target == Target::Mutants && !trial.features.is_empty();
+    let effort = if is_mutant { Effort::Glance } else { Effort::Quick };
+    let judged = judge(&source, &target, Some(FUNCTION), flags, effort, oracle, keep);
     let modules = Some(Box::new([source, target]));
     Ok(match (judged, judgement) {
         (Err(failure), _) => Conclusion::failed(flags, &failure),

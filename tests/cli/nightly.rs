@@ -203,6 +203,8 @@ fn a_baseline_leaves_only_the_faults_that_it_lacks() {
     desk.run(&format!("{hunt} --baseline ./before")).exits(1);
     assert!((1..same.in_baseline).contains(&summary(&desk, "lanehunt-out").in_baseline));
     desk.run("replay --llvm ./before lanehunt-out").exits(0);
+    desk.stand_in("case $input in *define*) exit 1;; esac");
+    desk.run("hunt slp --llvm 22 --baseline ./opt").refuses("plainest function");
 
     let hunt = format!("hunt slp --programs 700 --seed 1 --oracle test --llvm {}", library_22());
     desk.run(&format!("{hunt} --baseline 19 --out real")).exits(0).prints("not in baseline");
@@ -248,4 +250,52 @@ fn the_ledgers_of_shards_in_format_1_still_merge() {
     let all = summary(&desk, "all");
     assert!(all.finished && all.programs == 120 && !all.ranked().is_empty());
     desk.run("report all").exits(0);
+}
+
+#[test]
+fn a_merge_passes_nothing_that_it_has_not_seen_and_loses_nothing() {
+    let desk = Desk::new();
+    let hunt = "hunt slp --llvm ./opt --programs 2 --oracle test --out";
+    // Two builds of one size and version.
+    desk.stand_in("case $input in *defane*) kill -ABRT $$;; esac; echo \"$input\"; exit");
+    desk.run(&format!("{hunt} parts/clean")).exits(0);
+    desk.run(&format!("{hunt} half --shard 1/2")).exits(0);
+    desk.stand_in("case $input in *define*) kill -ABRT $$;; esac; echo \"$input\"; exit");
+    desk.run(&format!("{hunt} parts/broken")).exits(0);
+    desk.run("merge both parts/broken parts/clean --fail-on-new").exits(1).prints("2 hunts");
+    desk.run("merge some half --fail-on-new").exits(2);
+    desk.run("merge none parts").refuses("holds hunts");
+
+    let id = findings(&desk, "both").remove(0);
+    desk.tool(&format!("mkdir both/findings/{id}/logs"));
+    desk.write(&format!("both/findings/{id}/logs/a"), "a");
+    desk.write(&format!("both/findings/{id}/notes"), "ours");
+    desk.write(&format!("parts/broken/findings/{id}/notes"), "theirs");
+    desk.run("merge both parts/broken").exits(0);
+    let kept = files(&desk.path().join("both"));
+    assert!(
+        ["a", "ours", "theirs"].iter().all(|text| kept.values().any(|it| it == text.as_bytes()))
+    );
+
+    desk.tool(&format!("rm parts/broken/findings/{id}/finding.json"));
+    desk.run("merge lacking parts/broken --fail-on-new").exits(2);
+    desk.run(&format!("{hunt} parts/broken")).exits(0);
+    assert_eq!(desk.read(&format!("parts/broken/damaged-1-{id}/notes")), "theirs");
+    desk.run("replay --llvm ./opt parts/broken").exits(1);
+
+    let progress = desk.read("parts/broken/progress.json").replace("\"hits\":2", "\"hits\":0");
+    desk.write("parts/broken/progress.json", progress);
+    desk.run("merge lacking parts/broken").refuses("not possible");
+}
+
+#[test]
+fn a_resumed_hunt_goes_by_the_known_faults_that_it_is_given_then() {
+    let desk = Desk::new();
+    desk.stand_in("case $input in *define*) kill -ABRT $$;; esac");
+    let hunt = "hunt slp --llvm ./opt --programs 2 --fail-on-new";
+    desk.run(&format!("{hunt} --out known")).exits(1);
+    desk.run(hunt).exits(1);
+    let progress = desk.read("lanehunt-out/progress.json");
+    desk.write("lanehunt-out/progress.json", progress.replace("ished\":true", "ished\":false"));
+    assert!(desk.run(&format!("{hunt} --known known")).exits(0).stderr.contains("Resuming"));
 }

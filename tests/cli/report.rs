@@ -210,7 +210,7 @@ fn new_faults_come_by_rank_before_known_and_earlier_ones_and_only_they_fail() {
     );
 
     // What a merge sets aside fails `merge --fail-on-new`, unless it is known.
-    folder.store("i", "i spare", json!({}));
+    folder.store("i", "i spare", json!({"reduced": true}));
     folder.store("j", "j spare", json!({"known": "old-id"}));
     folder.desk.tool("mkdir out/spare").tool("mv out/findings/i out/findings/j out/spare");
     folder.report();

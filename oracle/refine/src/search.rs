@@ -47,19 +47,10 @@ struct Budget {
     choices: u32,
     /// Whether to try full fuel for the sake of unreached blocks, when some runs need none.
     is_patient: bool,
-    /// The fuel of a run that is tried again. An endless loop takes all of it.
-    full_fuel: u64,
 }
 
-const QUICK: Budget =
-    Budget { runs: 64, work: 60_000, choices: 16, is_patient: false, full_fuel: DEFAULT_FUEL / 16 };
-const THOROUGH: Budget = Budget {
-    runs: 6000,
-    work: 8_000_000,
-    choices: 1 << 10,
-    is_patient: true,
-    full_fuel: DEFAULT_FUEL,
-};
+const QUICK: Budget = Budget { runs: 64, work: 60_000, choices: 16, is_patient: false };
+const THOROUGH: Budget = Budget { runs: 6000, work: 8_000_000, choices: 1 << 10, is_patient: true };
 
 /// The most inputs that are kept to be run again with full fuel.
 const MOST_CUT_SHORT: usize = 4;
@@ -183,7 +174,7 @@ impl<'s, 'm> Search<'s, 'm> {
             && (self.refined == 0 || (budget.is_patient && !self.coverage.is_complete()))
             && let Some((bench, seeds)) = self.cut_short.pop()
         {
-            endless += u32::from(self.attempt(bench, &seeds, budget.full_fuel, budget)?);
+            endless += u32::from(self.attempt(bench, &seeds, DEFAULT_FUEL, budget)?);
         }
         ControlFlow::Continue(())
     }
@@ -247,7 +238,7 @@ impl<'s, 'm> Search<'s, 'm> {
         match trial {
             Trial::Refines => {
                 self.refined += 1;
-                if fuel == budget.full_fuel {
+                if fuel == DEFAULT_FUEL {
                     self.short_fuel = self.short_fuel.max(2 * rig.source.fuel_used);
                 }
                 if self.coverage.add(rig.target.edges(self.pair.target.id)) || corpus.is_empty() {
