@@ -195,7 +195,7 @@ fn a_default_hunt_labels_the_shipped_faults_and_no_others() {
 fn a_baseline_leaves_only_the_faults_that_it_lacks() {
     let desk = Desk::new();
     desk.stand_in(&breaking("aarch64")).tool("mv opt before");
-    desk.stand_in(&breaking("define"));
+    desk.stand_in(&breaking("triple"));
     let hunt = "hunt slp --llvm ./opt --programs 12 --oracle test --no-reduce --fail-on-new";
     desk.run(&format!("{hunt} --baseline ./opt --out same")).exits(0).prints("No fault");
     let same = summary(&desk, "same");
