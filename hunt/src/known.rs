@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use lanehunt_generate::Target;
 use lanehunt_passes::Runner;
@@ -17,6 +18,9 @@ use crate::{Compilers, Error, Finding, Input, Presence, digest};
 
 /// The `finding.json` and the `reduced.ll` of each folder in `corpora/known`.
 const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
+
+/// A reduced program takes milliseconds once its hang is fixed, so the full limit need not be waited out.
+const STILL_HANGS: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -233,7 +237,13 @@ impl Entry {
     }
 
     fn replay(&self, runner: &mut Runner) -> Result<Replayed, Error> {
-        match replay_text(runner, &self.finding, &self.reproducer) {
+        let limit = runner.limits().time;
+        if self.finding.group.contains(": hang: ") {
+            runner.limits().time = STILL_HANGS;
+        }
+        let replayed = replay_text(runner, &self.finding, &self.reproducer);
+        runner.limits().time = limit;
+        match replayed {
             Err(error) if !error.is_interrupt() => Ok(Replayed::unknown(error.to_string())),
             replayed => replayed,
         }

@@ -11,6 +11,11 @@ use crate::runner::Ledger;
 use crate::worker::LIBRARY_VARIABLE;
 use crate::{Crash, Error, Flags, Limits, Outcome, complaint};
 
+/// Waking us for each reply costs a tenth of what LLVM takes for it. The pipes hold a nap's worth,
+/// and so many programs are left that the worker will not be idle.
+const NAP: Duration = Duration::from_millis(1);
+const NAPS_BEFORE_LAST: usize = 12;
+
 /// LLVM's options last as long as the process, so a worker serves one set of flags.
 pub(crate) struct Worker {
     child: Child,
@@ -67,7 +72,13 @@ impl Worker {
             frame::encode(&mut requests, Tag::Module, Duration::ZERO, input);
         }
         let mut unsent = &requests[..];
-        for input in inputs {
+        for (done, input) in inputs.iter().enumerate() {
+            if done > 0
+                && inputs.len() - done > NAPS_BEFORE_LAST
+                && !frame::is_complete(&self.child.output)
+            {
+                std::thread::sleep(NAP);
+            }
             let limits = ledger.limits.for_input(input.len());
             let reply = match self.receive(&mut unsent, &limits) {
                 Ok(reply) => reply,
