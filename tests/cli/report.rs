@@ -222,7 +222,8 @@ fn new_faults_come_by_rank_before_known_and_earlier_ones_and_only_they_fail() {
     folder.summary["finished"] = false.into();
     folder.report();
     let cases = cases(&folder.desk.read("out/junit.xml"));
-    assert!(cases[0] == "skipped hunt" && cases.contains(&"failure e unlisted [e]".to_owned()));
+    assert_eq!(cases[0], "skipped hunt");
+    assert_eq!(cases[3..5], ["failure i spare [i]", "failure e unlisted [e]"]);
 }
 
 #[test]
